@@ -1,0 +1,101 @@
+// Package config is the one strict loader that every command uses.
+package config
+
+import "time"
+
+// Config is the whole of the settings file, with defaults filled in.
+type Config struct {
+	// Path is the file that was loaded, or empty for the defaults.
+	Path string `yaml:"-"`
+
+	HostName string `yaml:"host_name"`
+	StateDir string `yaml:"state_dir"`
+
+	CPUThreshold   float64            `yaml:"cpu_threshold"`
+	MemThreshold   float64            `yaml:"mem_threshold"`
+	DiskThreshold  float64            `yaml:"disk_threshold"`
+	DiskThresholds map[string]float64 `yaml:"disk_thresholds"`
+	DiskPath       string             `yaml:"disk_path"`
+
+	PollInterval     Seconds `yaml:"poll_interval_seconds"`
+	BreachesRequired int     `yaml:"consecutive_breaches_required"`
+	CooldownMinutes  float64 `yaml:"cooldown_minutes"`
+	Verify           Seconds `yaml:"verify_seconds"`
+	Settle           Seconds `yaml:"settle_seconds"`
+
+	WatchedServices   []string `yaml:"watched_services"`
+	CriticalServices  []string `yaml:"critical_services"`
+	IgnoreUnits       []string `yaml:"ignore_units"`
+	IgnoreMounts      []string `yaml:"ignore_mounts"`
+	WatchedContainers []string `yaml:"watched_containers"`
+	WatchedNamespaces []string `yaml:"watched_namespaces"`
+	Probes            []Probe  `yaml:"probes"`
+	LogDirs           []string `yaml:"log_dirs"`
+
+	AutoRemediate bool      `yaml:"auto_remediate"`
+	Allowlist     Allowlist `yaml:"remediation_allowlist"`
+	AnnounceFirst []string  `yaml:"announce_first"`
+	Announce      Seconds   `yaml:"announce_seconds"`
+	AskFirst      []string  `yaml:"ask_first"`
+	ApproveInChat bool      `yaml:"approve_in_chat"`
+
+	Hermes Hermes `yaml:"hermes"`
+
+	AdaptiveThresholds bool          `yaml:"adaptive_thresholds"`
+	Model              string        `yaml:"model"`
+	QuietHours         []QuietWindow `yaml:"quiet_hours"`
+}
+
+// Probe is an address that must answer.
+type Probe struct {
+	URL          string  `yaml:"url"`
+	Timeout      Seconds `yaml:"timeout_seconds"`
+	CAFile       string  `yaml:"ca_file"`
+	ExpectStatus int     `yaml:"expect_status"`
+}
+
+// Allowlist holds exact names or globs for the targets of each action.
+type Allowlist struct {
+	RestartServices     []string `yaml:"restart_services"`
+	ReloadServices      []string `yaml:"reload_services"`
+	CleanLogDirs        []string `yaml:"clean_log_dirs"`
+	MaxLogAgeDays       float64  `yaml:"max_log_age_days"`
+	TruncateLogs        []string `yaml:"truncate_logs"`
+	KillProcesses       []string `yaml:"kill_processes"`
+	BlockAddresses      []string `yaml:"block_addresses"`
+	NeverBlock          []string `yaml:"never_block"`
+	BlockMinutes        float64  `yaml:"block_minutes"`
+	RestartContainers   []string `yaml:"restart_containers"`
+	RollbackDeployments []string `yaml:"rollback_deployments"`
+}
+
+// Hermes names the account that runs Hermes Agent.
+type Hermes struct {
+	User string `yaml:"user"`
+	Home string `yaml:"home"`
+}
+
+// QuietWindow is a daily stretch of time, as HH:MM.
+type QuietWindow struct {
+	Start string   `yaml:"start"`
+	End   string   `yaml:"end"`
+	Days  []string `yaml:"days"`
+}
+
+// Seconds may be fractional.
+type Seconds float64
+
+// Duration converts.
+func (s Seconds) Duration() time.Duration { return time.Duration(float64(s) * float64(time.Second)) }
+
+// DefaultProbeTimeout applies to a probe that names none.
+const DefaultProbeTimeout Seconds = 5
+
+// Defaults are the settings of an empty file. HostName and StateDir depend on the machine, and Load fills them in.
+func Defaults() Config {
+	return Config{
+		CPUThreshold: 90, MemThreshold: 90, DiskThreshold: 90, DiskPath: "/",
+		PollInterval: 15, BreachesRequired: 3, CooldownMinutes: 15, Verify: 30, Settle: 120, Announce: 30,
+		Allowlist: Allowlist{MaxLogAgeDays: 14, BlockMinutes: 60},
+	}
+}

@@ -1,0 +1,66 @@
+package config
+
+import (
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"hermes-sre/internal/host"
+)
+
+// IsGlob reports whether an entry is a pattern and not an exact name.
+func IsGlob(entry string) bool { return strings.ContainsAny(entry, "*?[") }
+
+// Match compares a name with one entry. An exact entry is taken literally, backslashes included.
+func Match(entry, name string) bool {
+	if !IsGlob(entry) {
+		return entry == name
+	}
+	matched, err := path.Match(entry, name)
+	return err == nil && matched
+}
+
+// MatchUnit reports whether any entry names the unit. An entry with no unit type means a service.
+func MatchUnit(entries []string, unit string) bool {
+	return slices.ContainsFunc(entries, func(entry string) bool { return Match(host.UnitName(entry), unit) })
+}
+
+// MatchFolder reports whether any entry names the path or a folder above it.
+func MatchFolder(entries []string, target string) bool {
+	for ; ; target = path.Dir(target) {
+		if slices.ContainsFunc(entries, func(entry string) bool { return Match(path.Clean(entry), target) }) {
+			return true
+		}
+		if target == path.Dir(target) {
+			return false
+		}
+	}
+}
+
+// ParseRange reads a CIDR range or a single address.
+func ParseRange(entry string) (netip.Prefix, error) {
+	if address, err := netip.ParseAddr(entry); err == nil {
+		return address.Unmap().Prefix(address.Unmap().BitLen())
+	}
+	return netip.ParsePrefix(entry)
+}
+
+// MatchAddress reports whether any range holds the address.
+func MatchAddress(entries []string, address netip.Addr) bool {
+	return slices.ContainsFunc(entries, func(entry string) bool {
+		prefix, err := ParseRange(entry)
+		return err == nil && prefix.Contains(address)
+	})
+}
+
+// MaxLogAge is how old a log must be before clean_logs may delete it.
+func (a Allowlist) MaxLogAge() time.Duration {
+	return time.Duration(a.MaxLogAgeDays * float64(24*time.Hour))
+}
+
+// Request is the probe as a host takes it.
+func (p Probe) Request() host.Probe {
+	return host.Probe{URL: p.URL, Timeout: p.Timeout.Duration(), CAFile: p.CAFile, Status: p.ExpectStatus}
+}

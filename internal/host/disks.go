@@ -1,0 +1,51 @@
+package host
+
+import (
+	"context"
+	"strings"
+)
+
+// Disks lists file systems.
+type Disks interface {
+	// Mounts lists each file system that stores data once, however often it is bound, as the host sees it
+	// and not as this process's sandbox does. It leaves out kernel file systems and read-only image
+	// formats, and returns within a few seconds even when a mount hangs.
+	Mounts(ctx context.Context) ([]Mount, error)
+	// MissingMounts lists the mount points that the machine is set up to mount at boot, and where nothing is mounted.
+	MissingMounts() ([]string, error)
+}
+
+// Mount is one file system.
+type Mount struct {
+	Path    string   // where its top is mounted, or else the shortest path
+	Aliases []string // its other mount points
+	Source  string
+	Type    string
+	// Bytes has used plus available as its limit, as df does, so reserved blocks do not count as free.
+	Bytes    Usage
+	Inodes   Usage
+	ReadOnly bool // by its superblock
+	// MeantWritable is set when the mount's own options or fstab ask for a writable file system.
+	// With ReadOnly, it shows one that turned read-only.
+	MeantWritable bool
+	Stuck         bool  // it does not answer, so there are no figures
+	Err           error // it answered with an error, so there are no figures
+}
+
+// MountOf finds the file system that holds a real path.
+func MountOf(mounts []Mount, path string) (found Mount, ok bool) {
+	longest := -1
+	for _, mount := range mounts {
+		for _, point := range append([]string{mount.Path}, mount.Aliases...) {
+			if Within(point, path) && len(point) > longest {
+				found, longest = mount, len(point)
+			}
+		}
+	}
+	return found, longest >= 0
+}
+
+// Within reports whether a clean path is the folder itself or lies below it.
+func Within(folder, path string) bool {
+	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
+}

@@ -1,0 +1,108 @@
+package host
+
+import (
+	"context"
+	"net/netip"
+	"time"
+)
+
+// Network reads sockets and the firewall, and tries addresses.
+type Network interface {
+	// Sockets lists TCP sockets and Unix stream sockets. IPv4-mapped addresses are given as IPv4.
+	Sockets(ctx context.Context) ([]Socket, error)
+	Probe(ctx context.Context, probe Probe) ProbeResult
+	// Firewall lists the rules that end in a verdict, and each base chain whose policy is to drop, after its rules.
+	Firewall() ([]FirewallRule, error)
+	// Blocked lists the addresses that Actor.Block holds now.
+	Blocked() ([]netip.Addr, error)
+	Addresses() (Addresses, error)
+}
+
+// SocketState is a TCP state, reduced to those that a diagnosis tells apart.
+type SocketState string
+
+// The states of a socket.
+const (
+	Listening   SocketState = "listening"
+	Established SocketState = "established"
+	Connecting  SocketState = "connecting" // SYN sent
+	HalfOpen    SocketState = "half_open"  // SYN received; its source may be forged
+	CloseWait   SocketState = "close_wait"
+	Closing     SocketState = "closing" // TIME_WAIT and the like
+)
+
+// Socket is one end of a connection, or a listener.
+type Socket struct {
+	State         SocketState
+	Local, Remote netip.AddrPort // TCP only
+	// Path is set on a Unix listener and on the connections that it accepted; PeerPath on a client of one.
+	Path, PeerPath string
+	// Inode is zero when no process holds the socket: it is not accepted yet, or closed.
+	Inode uint64
+	// Queued counts the connections that wait to be accepted, or the bytes that wait to be read.
+	Queued int
+}
+
+// Probe is one request. Redirects are not followed and no proxy is used.
+type Probe struct {
+	URL     string // http://, https:// or tcp://host:port
+	Timeout time.Duration
+	CAFile  string
+	Status  int // the status to expect; zero accepts any below 400
+}
+
+// ProbeFailure is the stage at which a probe failed.
+type ProbeFailure string
+
+// The ways in which a probe fails.
+const (
+	NameUnresolved ProbeFailure = "name_unresolved"
+	NoRoute        ProbeFailure = "no_route"
+	Refused        ProbeFailure = "refused"
+	ConnectTimeout ProbeFailure = "connect_timeout"
+	NoLocalPort    ProbeFailure = "no_local_port"
+	BadCertificate ProbeFailure = "bad_certificate"
+	ReplyTimeout   ProbeFailure = "reply_timeout" // connected, and then nothing came
+	BrokenReply    ProbeFailure = "broken_reply"  // reset, closed early, or another protocol
+	BadStatus      ProbeFailure = "bad_status"
+	// NotTried means that the probe itself could not run, for want of its CA file or of a descriptor.
+	NotTried ProbeFailure = "not_tried"
+)
+
+// ProbeResult has an empty Failure when all is well.
+type ProbeResult struct {
+	Failure     ProbeFailure
+	Detail      string         // the error, without the URL
+	Address     netip.AddrPort // the one that answered, or else the first one tried
+	Status      int
+	Took        time.Duration
+	Certificate *Certificate // as served, whether or not it was trusted
+}
+
+// Certificate is the part of an X.509 certificate that a diagnosis needs.
+type Certificate struct {
+	Names               []string // its DNS names and addresses, or else its common name
+	NotBefore, NotAfter time.Time
+}
+
+// FirewallRule is a rule reduced to what it does to a TCP connection. Rules for other protocols are left out.
+type FirewallRule struct {
+	Table   string // with its family: "inet filter"
+	Chain   string
+	Hook    string // input, output, ...; for a chain that is jumped to, that of the base chain
+	Verdict string // accept, drop or reject
+	Policy  bool   // this is the chain's policy, not a rule
+	// An empty list matches everything.
+	Ports                 []PortRange // destination ports
+	Sources, Destinations []netip.Prefix
+	// Conditional is set when the rule has further conditions, such as an interface, a state or a rate.
+	Conditional bool
+}
+
+// PortRange includes both ends.
+type PortRange struct{ First, Last uint16 }
+
+// Addresses are the ones that this machine needs in order to stay reachable.
+type Addresses struct {
+	Own, Gateways, Resolvers []netip.Addr
+}
