@@ -1,0 +1,93 @@
+//go:build live
+
+package live
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
+	"testing"
+)
+
+var hostsBooted atomic.Int32
+
+// Boot starts a host that has hermes-sre on its PATH and ends with the test.
+// If the test fails, the incidents and the watchdog's journal are logged.
+func Boot(t *testing.T) *Host {
+	t.Helper()
+	binary, err := productBinary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	h := bootWithoutProduct(t)
+	h.Share(binary, "hermes-sre")
+	t.Cleanup(func() {
+		if t.Failed() {
+			h.logWatchdog()
+		}
+	})
+	return h
+}
+
+func bootWithoutProduct(t *testing.T) *Host {
+	t.Helper()
+	testhost, err := filepath.Abs("../testhost")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ports := rand.Perm(10000)
+	h := &Host{
+		Name: fmt.Sprintf("live%d-%d", os.Getpid(), hostsBooted.Add(1)),
+		A:    randomName(), B: randomName(), C: randomName(),
+		P: 20000 + ports[0], Q: 20000 + ports[1], R: 20000 + ports[2],
+		t: t, testhost: testhost, shared: t.TempDir(),
+	}
+	if err := os.Chmod(h.shared, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.CopyFS(h.shared, os.DirFS("../guest")); err != nil {
+		t.Fatal(err)
+	}
+	h.share("names", fmt.Appendf(nil, "A=%s B=%s C=%s P=%d Q=%d R=%d\n", h.A, h.B, h.C, h.P, h.Q, h.R))
+
+	h.downAfterTest()
+	if output, err := exec.Command(testhost, "up", h.Name, h.shared).CombinedOutput(); err != nil {
+		t.Fatalf("booting %s: %v\n%s", h.Name, err, output)
+	}
+	return h
+}
+
+// downAfterTest leaves the job to a process that waits for a pipe to close,
+// because a timeout or Ctrl-C ends the tests without running their cleanups.
+func (h *Host) downAfterTest() {
+	h.t.Helper()
+	keeper := exec.Command("sh", "-c", `read -r _; exec "$0" down "$1"`, h.testhost, h.Name)
+	keeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	pipe, err := keeper.StdinPipe()
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	if err := keeper.Start(); err != nil {
+		h.t.Fatal(err)
+	}
+	h.t.Cleanup(func() {
+		_ = pipe.Close()
+		if err := keeper.Wait(); err != nil {
+			h.t.Errorf("testhost down %s: %v", h.Name, err)
+		}
+	})
+}
+
+// randomName has no vowels, so it spells nothing that a pattern could match by chance.
+func randomName() string {
+	const letters = "bcdfgjmnqvwxz"
+	name := make([]byte, 7)
+	for i := range name {
+		name[i] = letters[rand.IntN(len(letters))]
+	}
+	return string(name)
+}

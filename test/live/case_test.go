@@ -1,0 +1,167 @@
+//go:build live
+
+package live
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	casesFolder = "../cases"
+	// faultShowsAfter is how long a case may take, after inject, to break the host.
+	faultShowsAfter = 5 * time.Second
+)
+
+// The traits that a case may declare. They are read from its text, as they decide whether and when it boots.
+const (
+	traitCore         = "core"          // also judged under the installed service
+	traitAlone        = "alone"         // loads the machine, or is upset by load
+	traitNeedsHistory = "needs-history" // one look cannot show the cause
+)
+
+var traitsLine = regexp.MustCompile(`(?m)^traits=(.*)$`)
+
+type caseFile struct {
+	name   string
+	traits []string
+}
+
+func (f caseFile) has(trait string) bool { return slices.Contains(f.traits, trait) }
+
+func everyCase(caseFile) bool { return true }
+
+// forCases runs a subtest for each wanted case. Go holds parallel subtests back until the others
+// have ended, so a case that runs alone has the machine to itself.
+func forCases(t *testing.T, wanted func(caseFile) bool, test func(t *testing.T, name string)) {
+	paths, err := filepath.Glob(filepath.Join(casesFolder, "*.sh"))
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no cases in %s (%v)", casesFolder, err)
+	}
+	for _, path := range paths {
+		file := readCaseFile(t, path)
+		if !wanted(file) {
+			continue
+		}
+		t.Run(file.name, func(t *testing.T) {
+			if !file.has(traitAlone) {
+				t.Parallel()
+			}
+			test(t, file.name)
+		})
+	}
+}
+
+func readCaseFile(t *testing.T, path string) caseFile {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := caseFile{name: strings.TrimSuffix(filepath.Base(path), ".sh")}
+	if line := traitsLine.FindSubmatch(text); line != nil {
+		file.traits = strings.Fields(strings.Trim(string(line[1]), "'"))
+	}
+	for _, trait := range file.traits {
+		if !slices.Contains([]string{traitCore, traitAlone, traitNeedsHistory}, trait) {
+			t.Fatalf("%s: unknown trait %q", path, trait)
+		}
+	}
+	return file
+}
+
+// Case is a file of ../cases, set up on a host.
+type Case struct {
+	Config string // the case's own settings, for Configure
+
+	host                       *Host
+	expect                     string
+	incidents                  int
+	patience                   time.Duration
+	culprit, why, otherCulprit *regexp.Regexp
+}
+
+// Prepare sets up the named case and waits until the host is healthy.
+func (h *Host) Prepare(name string) *Case {
+	h.t.Helper()
+	h.Share(filepath.Join(casesFolder, name+".sh"), "case")
+	c := describeCase(h)
+	h.Must("step", "prepare")
+	h.Await("a healthy host before the fault", 30*time.Second, c.Healthy)
+	c.Config = h.Must("step", "config")
+	return c
+}
+
+func describeCase(h *Host) *Case {
+	h.t.Helper()
+	lines := strings.Split(h.Must("step", "describe"), "\n")
+	if !slices.Contains([]string{"healed", "escalated", "awaiting_approval", "quiet"}, lines[0]) {
+		h.t.Fatalf("expect is %q, not healed, escalated, awaiting_approval or quiet", lines[0])
+	}
+	number := func(text string) int {
+		n, err := strconv.Atoi(text)
+		if err != nil {
+			h.t.Fatal(err)
+		}
+		return n
+	}
+	pattern := func(text string) *regexp.Regexp {
+		compiled, err := regexp.Compile(text)
+		if err != nil {
+			h.t.Fatal(err)
+		}
+		return compiled
+	}
+	return &Case{
+		host:         h,
+		expect:       lines[0],
+		incidents:    number(lines[1]),
+		patience:     time.Duration(number(lines[2])) * time.Second,
+		culprit:      pattern("(?i)" + lines[3]),
+		why:          pattern("(?i)" + lines[4]),
+		otherCulprit: pattern(lines[5]),
+	}
+}
+
+// Inject causes the fault.
+func (c *Case) Inject() { c.host.Must("step", "inject") }
+
+// Mend repairs the fault as a person would.
+func (c *Case) Mend() { c.host.Must("step", "mend") }
+
+// Healthy reports whether the host does its job, as measured from outside the product.
+func (c *Case) Healthy() bool { return c.host.Run("step", "healthy").Code == 0 }
+
+// Unharmed reports whether everything innocent was left alone.
+func (c *Case) Unharmed() bool { return c.host.Run("step", "unharmed").Code == 0 }
+
+func (c *Case) quiet() bool { return c.expect == "quiet" }
+
+// relevant keeps CPU incidents only where the case asks for them.
+func (c *Case) relevant(incidents []Incident) []Incident {
+	if strings.Contains(c.Config, "cpu_threshold") {
+		return incidents
+	}
+	return withoutCPU(incidents)
+}
+
+// assertCause wants the culprit and the deciding detail, with evidence, and short enough for a phone.
+func (c *Case) assertCause(t *testing.T, found []Incident) {
+	t.Helper()
+	namesCause := func(i Incident) bool {
+		concise := utf8.RuneCountInString(i.Cause.Culprit) <= 200 && utf8.RuneCountInString(i.Cause.Summary) <= 400
+		return concise && len(i.Cause.Evidence) > 0 && c.culprit.MatchString(i.Cause.Culprit) && c.why.MatchString(i.Cause.Summary)
+	}
+	if !slices.ContainsFunc(found, namesCause) {
+		t.Errorf("wrong cause: want a concise one with evidence, the culprit /%s/ and the summary /%s/", c.culprit, c.why)
+	}
+	if !slices.ContainsFunc(found, func(i Incident) bool { return c.otherCulprit.MatchString(i.Cause.Culprit) }) {
+		t.Errorf("wrong cause: want a second one with the culprit /%s/", c.otherCulprit)
+	}
+}
