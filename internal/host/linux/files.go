@@ -1,0 +1,196 @@
+package linux
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"hermes-sre/internal/host"
+)
+
+var (
+	errHung       = errors.New("its mount does not answer")
+	errRelative   = errors.New("expected an absolute path")
+	errNotRegular = errors.New("not a regular file")
+	errLinkInPath = errors.New("part of the path is a link, or not a folder")
+)
+
+const maxLinksFollowed = 40 // as in the kernel
+
+// RealPath implements host.Files. It takes one step at a time, so that no link can lead it into a hung mount.
+func (m *Machine) RealPath(path string) (string, error) {
+	fail := func(err error) (string, error) { return "", &fs.PathError{Op: "resolve", Path: path, Err: err} }
+	if !filepath.IsAbs(path) {
+		return fail(errRelative)
+	}
+	hung := m.hungMounts()
+	resolved, rest := "/", path
+	for links := 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		next := filepath.Join(resolved, name)
+		if hung.hold(next) {
+			return fail(errHung)
+		}
+		target, err := os.Readlink(next)
+		switch {
+		case errors.Is(err, unix.EINVAL): // not a link
+			resolved = next
+			continue
+		case err != nil:
+			return fail(errors.Unwrap(err))
+		case links == maxLinksFollowed:
+			return fail(unix.ELOOP)
+		case filepath.IsAbs(target):
+			resolved = "/"
+		}
+		links++
+		rest = target + "/" + rest
+	}
+	return resolved, nil
+}
+
+// Stat implements host.Files.
+func (m *Machine) Stat(path string) (host.File, error) {
+	if !filepath.IsAbs(path) {
+		return host.File{}, &fs.PathError{Op: "stat", Path: path, Err: errRelative}
+	}
+	if hung := m.hungMounts(); len(hung) > 0 {
+		folder, name := filepath.Split(path)
+		resolved, err := m.RealPath(folder)
+		if err != nil {
+			return host.File{}, err
+		}
+		if hung.hold(filepath.Join(resolved, name)) {
+			return host.File{}, &fs.PathError{Op: "stat", Path: path, Err: errHung}
+		}
+	}
+	return statAt(unix.AT_FDCWD, path, path)
+}
+
+// Entries implements host.Files.
+func (m *Machine) Entries(folder string) iter.Seq2[host.File, error] {
+	return func(yield func(host.File, error) bool) {
+		if err := m.list(folder, yield); err != nil {
+			yield(host.File{Path: folder}, err)
+		}
+	}
+}
+
+func (m *Machine) list(folder string, yield func(host.File, error) bool) error {
+	resolved, err := m.RealPath(folder)
+	if err != nil {
+		return err
+	}
+	mountPoints, err := m.mountPoints.get(m.hostMountInfo)
+	if err != nil {
+		return err
+	}
+	listing, err := os.OpenFile(resolved, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listing.Close() }()
+	for fd := int(listing.Fd()); ; {
+		names, err := listing.Readdirnames(512)
+		for _, name := range names {
+			file, statErr := host.File{Path: filepath.Join(folder, name), Kind: host.MountPoint}, error(nil)
+			if !mountPoints[filepath.Join(resolved, name)] {
+				file, statErr = statAt(fd, name, file.Path)
+			}
+			if !errors.Is(statErr, fs.ErrNotExist) && !yield(file, statErr) {
+				return nil
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// Open implements host.Files.
+func (m *Machine) Open(path string) (host.Content, error) {
+	folder, err := m.openFolderOf(path)
+	if err != nil {
+		return nil, err
+	}
+	defer closeFD(folder)
+	fd, file, err := openRegular(folder, path, unix.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	return content{os.NewFile(uintptr(fd), path), file}, nil
+}
+
+type content struct {
+	opened *os.File
+	file   host.File
+}
+
+func (c content) ReadAt(p []byte, offset int64) (int, error) { return c.opened.ReadAt(p, offset) }
+func (c content) Close() error                               { return c.opened.Close() }
+func (c content) File() host.File                            { return c.file }
+
+// openFolderOf opens the folder that holds a file, one name at a time, so that a link swapped in meanwhile is refused too.
+func (m *Machine) openFolderOf(path string) (int, error) {
+	fail := func(err error) (int, error) { return -1, &fs.PathError{Op: "open", Path: path, Err: err} }
+	if !filepath.IsAbs(path) || filepath.Clean(path) != path {
+		return fail(errors.New("expected a clean, absolute path"))
+	}
+	if m.hungMounts().hold(path) {
+		return fail(errHung)
+	}
+	const flags = unix.O_PATH | unix.O_DIRECTORY | unix.O_NOFOLLOW
+	folder, err := openAt(unix.AT_FDCWD, "/", flags)
+	if err != nil {
+		return fail(err)
+	}
+	for name := range strings.FieldsFuncSeq(filepath.Dir(path), func(r rune) bool { return r == '/' }) {
+		next, err := openAt(folder, name, flags)
+		closeFD(folder)
+		if errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
+			return fail(errLinkInPath)
+		}
+		if err != nil {
+			return fail(err)
+		}
+		folder = next
+	}
+	return folder, nil
+}
+
+// openRegular looks before it opens, since merely opening a device can set it off, and again afterwards.
+func openRegular(folder int, path string, access int) (int, host.File, error) {
+	fail := func(err error) (int, host.File, error) {
+		return -1, host.File{}, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	file, err := statAt(folder, filepath.Base(path), path)
+	if err != nil {
+		return -1, host.File{}, err
+	}
+	if file.Kind != host.Regular {
+		return fail(errNotRegular)
+	}
+	fd, err := openAt(folder, filepath.Base(path), access|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY)
+	if err != nil {
+		return fail(err)
+	}
+	if file, err = statOpen(fd, path); err != nil {
+		closeFD(fd)
+		return -1, host.File{}, err
+	}
+	if file.Kind != host.Regular {
+		closeFD(fd)
+		return fail(errNotRegular)
+	}
+	return fd, file, nil
+}

@@ -1,0 +1,194 @@
+package linux
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"hermes-sre/internal/host"
+)
+
+const (
+	journalTimeout = 15 * time.Second
+	// journalBudget bounds the memory of one answer. Beyond it, older entries are left out.
+	journalBudget = 32 << 20
+	entryOverhead = 160
+)
+
+var journalctlPaths = []string{"/usr/bin/journalctl", "/bin/journalctl"}
+
+// Journal implements host.Journal.
+func (m *Machine) Journal(ctx context.Context, query host.JournalQuery) ([]host.JournalEntry, error) {
+	arguments, err := journalArguments(query)
+	if err != nil {
+		return nil, err
+	}
+	program, err := m.findJournalctl()
+	if err != nil {
+		return nil, err
+	}
+	if err := m.mayReadJournal(); err != nil {
+		return nil, err
+	}
+	running, stop := context.WithTimeout(ctx, journalTimeout)
+	defer stop()
+	command := exec.CommandContext(running, program, arguments...)
+	command.Env = []string{"LC_ALL=C.UTF-8"}
+	command.WaitDelay = time.Second
+	var complaint firstBytes
+	command.Stderr = &complaint
+	output, err := command.StdoutPipe()
+	if err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("run journalctl: %w", err)
+	}
+	// Killing does not end a process that waits for a broken disk, so neither the read nor the wait may depend on it.
+	context.AfterFunc(running, func() { _ = output.Close() })
+	entries, enough, readErr := readEntries(output, query)
+	exited := make(chan error, 1)
+	go func() { exited <- command.Wait() }()
+	if enough {
+		return entries, nil
+	}
+	select {
+	case err = <-exited:
+	case <-running.Done():
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case running.Err() != nil:
+		return nil, fmt.Errorf("journalctl gave no answer within %s", journalTimeout)
+	case err != nil:
+		return nil, fmt.Errorf("journalctl: %w: %s", err, strings.TrimSpace(string(complaint)))
+	case readErr != nil:
+		return nil, fmt.Errorf("read journalctl's output: %w", readErr)
+	}
+	return entries, nil
+}
+
+// journalArguments uses field matches, which are literal; --unit would expand a glob.
+func journalArguments(query host.JournalQuery) ([]string, error) {
+	if query.Limit <= 0 {
+		return nil, errors.New("a journal query needs a limit")
+	}
+	arguments := []string{"--output=export", "--output-fields=" + strings.Join(journalFields, ","), "--all", "--reverse", "--quiet", "--no-pager"}
+	if query.Since.Unix() > 0 {
+		arguments = append(arguments, fmt.Sprintf("--since=@%d", query.Since.Unix()))
+	}
+	switch unit := query.Unit; {
+	case unit != "":
+		return append(arguments, "--",
+			"_SYSTEMD_UNIT="+unit,
+			"+", "UNIT="+unit, "_PID=1",
+			"+", "UNIT="+unit, "MESSAGE_ID="+messageSpawnFailed,
+			"+", "OBJECT_SYSTEMD_UNIT="+unit, "_UID=0",
+			"+", "COREDUMP_UNIT="+unit, "_UID=0", "MESSAGE_ID="+messageCoreDump), nil
+	case query.Kernel:
+		return append(arguments, "--", "_TRANSPORT=kernel"), nil
+	case query.Events:
+		return append(arguments, "--",
+			"_PID=1", "MESSAGE_ID="+messageFailed, "MESSAGE_ID="+messageRestarting,
+			"+", "_PID=1", "PRIORITY=4"), nil // before systemd 240, a failure is a warning with no ID
+	}
+	return nil, errors.New("a journal query needs a unit, the kernel or events")
+}
+
+// readEntries takes records newest first, and returns them oldest first. With enough, it stopped before the end.
+func readEntries(output io.Reader, query host.JournalQuery) (entries []host.JournalEntry, enough bool, err error) {
+	reader := bufio.NewReaderSize(output, 2*host.MaxMessage)
+	for size := 0; !enough; enough = len(entries) == query.Limit || size > journalBudget {
+		var record journalRecord
+		if record, err = readRecord(reader); err != nil {
+			break
+		}
+		if entry, ok := record.entryFor(query); ok {
+			entries = append(entries, entry)
+			size += len(entry.Message) + entryOverhead
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	slices.Reverse(entries)
+	return entries, enough, err
+}
+
+func (m *Machine) findJournalctl() (string, error) {
+	for _, candidate := range journalctlPaths {
+		program, err := filepath.EvalSymlinks(m.path(candidate))
+		if err != nil {
+			continue
+		}
+		if os.Geteuid() == 0 {
+			err = onlyRootCanChange(program)
+		}
+		return program, err
+	}
+	return "", fmt.Errorf("journalctl is %w", host.ErrUnavailable)
+}
+
+func onlyRootCanChange(program string) error {
+	for _, path := range append(ancestry(program), "/") {
+		file, err := statAt(unix.AT_FDCWD, path, path)
+		if err != nil {
+			return err
+		}
+		if file.UID != 0 || file.Mode&0o022 != 0 {
+			return fmt.Errorf("will not run %s as root, because another user can change %s; expected owner root and no write permission for others", program, path)
+		}
+	}
+	return nil
+}
+
+// mayReadJournal looks for itself, because journalctl succeeds when it can read only the caller's own entries.
+func (m *Machine) mayReadJournal() error {
+	verdict := fmt.Errorf("the journal is %w", host.ErrUnavailable)
+	for _, top := range []string{m.path("run/log/journal"), m.path("var/log/journal")} {
+		machines, _ := namesIn(top)
+		for _, machine := range machines {
+			if err := openSystemJournal(filepath.Join(top, machine)); err == nil {
+				return nil
+			} else if errors.Is(err, fs.ErrPermission) {
+				verdict = fmt.Errorf("reading the journal needs root or the group systemd-journal: %w", fs.ErrPermission)
+			}
+		}
+	}
+	return verdict
+}
+
+// openSystemJournal settles for an archived file, since the current one is missing for a moment during rotation.
+func openSystemJournal(folder string) error {
+	file, err := os.Open(filepath.Join(folder, "system.journal"))
+	if errors.Is(err, fs.ErrNotExist) {
+		if archived, _ := filepath.Glob(filepath.Join(folder, "system@*.journal")); len(archived) > 0 {
+			file, err = os.Open(archived[0])
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// firstBytes keeps the start of what is written to it.
+type firstBytes []byte
+
+func (b *firstBytes) Write(p []byte) (int, error) {
+	const keep = 512
+	*b = append(*b, p[:min(len(p), keep-len(*b))]...)
+	return len(p), nil
+}

@@ -1,0 +1,167 @@
+package linux
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/shirou/gopsutil/v3/mem"
+
+	"hermes-sre/internal/host"
+)
+
+// Memory implements host.Resources.
+func (m *Machine) Memory(ctx context.Context) (host.Memory, error) {
+	machine, err := m.machineMemory(ctx)
+	if err != nil {
+		return host.Memory{}, err
+	}
+	candidates := []host.Memory{machine}
+	if tree, ok := m.hierarchyOf("memory"); ok {
+		whole, partial := m.limitingCgroups(tree)
+		containers := tree.limitedMemory(whole, machine.Limit)
+		// A container that would fill up before the machine does cannot reach the machine's limit.
+		if slices.ContainsFunc(containers, func(c host.Memory) bool { return headroom(c) <= headroom(machine) }) {
+			candidates = nil
+		}
+		candidates = slices.Concat(candidates, containers, tree.limitedMemory(partial, machine.Limit))
+	}
+	tightest := slices.MaxFunc(candidates, func(a, b host.Memory) int { return cmp.Compare(a.Percent(), b.Percent()) })
+	tightest.OOMKills = readCounters(m.path("proc/vmstat"))["oom_kill"]
+	return tightest, nil
+}
+
+func headroom(memory host.Memory) uint64 { return minus(memory.Limit, memory.Used) }
+
+func (m *Machine) machineMemory(ctx context.Context) (host.Memory, error) {
+	info, err := mem.VirtualMemoryWithContext(m.gopsutilContext(ctx))
+	if err != nil {
+		return host.Memory{}, fmt.Errorf("read memory figures: %w", err)
+	}
+	if info.Total == 0 { // how gopsutil reports a file that it could not read
+		return host.Memory{}, fmt.Errorf("read memory figures: found none in %s", m.path("proc/meminfo"))
+	}
+	// ZFS gives its cache back under pressure, but the kernel does not count it as available.
+	arc := readCounters(m.path("proc/spl/kstat/zfs/arcstats"))
+	return host.Memory{
+		Limit:  info.Total,
+		Used:   minus(info.Total, info.Available+minus(arc["size"], arc["c_min"])),
+		Shared: info.Shared,
+		Kernel: info.Sunreclaim,
+		Source: "host",
+	}, nil
+}
+
+// limitingCgroups gives the cgroups that hold the whole system, and those that hold its services or this program's slice.
+func (m *Machine) limitingCgroups(tree hierarchy) (whole, partial []string) {
+	whole = []string{tree.top}
+	first := strings.TrimSuffix(cgroupIn(readText(m.pidPath(1, "cgroup")), "memory"), "/init.scope")
+	for _, group := range ancestry(first) {
+		if group != tree.top {
+			whole = append(whole, group)
+		}
+	}
+	own := ancestry(cgroupIn(readText(m.path("proc/self/cgroup")), "memory"))
+	ownUnit := slices.IndexFunc(own, func(group string) bool { return path.Ext(group) == ".service" || path.Ext(group) == ".scope" })
+	for _, group := range append(own[ownUnit+1:], m.managerCgroup("memory")+"/system.slice") {
+		if !slices.Contains(whole, group) && !slices.Contains(partial, group) {
+			partial = append(partial, group)
+		}
+	}
+	return whole, partial
+}
+
+// ancestry lists a path and the folders above it, deepest first, without "/".
+func ancestry(name string) (chain []string) {
+	for ; len(name) > 1; name = path.Dir(name) {
+		chain = append(chain, name)
+	}
+	return chain
+}
+
+// limitedMemory measures those of the cgroups that have a limit which the machine could reach.
+func (h hierarchy) limitedMemory(groups []string, machineTotal uint64) (limited []host.Memory) {
+	for _, group := range groups {
+		folder, ok := h.folderOf(group)
+		if !ok {
+			continue
+		}
+		if limit := h.memoryLimit(folder); limit != 0 && limit <= machineTotal {
+			if charge, ok := h.memoryCharge(folder); ok {
+				limited = append(limited, host.Memory{
+					Limit:       limit,
+					Used:        minus(charge.total, charge.inactiveCache),
+					ActiveCache: charge.activeCache,
+					Shared:      charge.shared,
+					Kernel:      charge.pinnedSlab,
+					Source:      "cgroup",
+				})
+			}
+		}
+	}
+	return limited
+}
+
+func (h hierarchy) memoryLimit(folder string) uint64 {
+	if h.v2 {
+		return readNumber(filepath.Join(folder, "memory.max"))
+	}
+	limit := readNumber(filepath.Join(folder, "memory.limit_in_bytes"))
+	if folder == h.folder { // only here can the inherited limit be one that is out of sight
+		limit = lowestLimit(limit, readCounters(filepath.Join(folder, "memory.stat"))["hierarchical_memory_limit"])
+	}
+	return limit
+}
+
+// memoryCharge is what a cgroup and those below it use, in the same terms for v1 and v2.
+type memoryCharge struct {
+	total, anonymous, shared, kernel, pinnedSlab, activeCache, inactiveCache uint64
+}
+
+func (h hierarchy) memoryCharge(folder string) (memoryCharge, bool) {
+	stat := readCounters(filepath.Join(folder, "memory.stat"))
+	if h.v2 {
+		return memoryCharge{
+			total:     readNumber(filepath.Join(folder, "memory.current")),
+			anonymous: stat["anon"],
+			shared:    stat["shmem"],
+			// The sum stands in before Linux 5.18.
+			kernel:        cmp.Or(stat["kernel"], stat["kernel_stack"]+stat["pagetables"]+stat["slab"]) + stat["sock"],
+			pinnedSlab:    stat["slab_unreclaimable"],
+			activeCache:   stat["active_file"],
+			inactiveCache: stat["inactive_file"],
+		}, len(stat) > 0
+	}
+	// v1 does not say how much of its kernel memory could be reclaimed, so pinnedSlab stays unknown.
+	return memoryCharge{
+		total:         readNumber(filepath.Join(folder, "memory.usage_in_bytes")),
+		anonymous:     stat["total_rss"],
+		shared:        stat["total_shmem"],
+		kernel:        readNumber(filepath.Join(folder, "memory.kmem.usage_in_bytes")),
+		activeCache:   stat["total_active_file"],
+		inactiveCache: stat["total_inactive_file"],
+	}, len(stat) > 0
+}
+
+// memoryIn is a unit's memory without file cache. With no accounting, it adds up the private pages of its processes.
+func (m *Machine) memoryIn(group string) (used uint64) {
+	if tree, ok := m.hierarchyOf("memory"); ok {
+		if folder, ok := tree.folderOf(group); ok {
+			if charge, ok := tree.memoryCharge(folder); ok {
+				return charge.anonymous + charge.shared + charge.kernel
+			}
+		}
+	}
+	for _, pid := range m.processesIn(group) {
+		if pages := strings.Fields(readText(m.pidPath(pid, "statm"))); len(pages) >= 3 {
+			resident, fileBacked := number(pages[1]), number(pages[2])
+			used += minus(resident, fileBacked) * uint64(os.Getpagesize())
+		}
+	}
+	return used
+}

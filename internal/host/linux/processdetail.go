@@ -1,0 +1,163 @@
+package linux
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"hermes-sre/internal/host"
+)
+
+const (
+	deletedSuffix  = " (deleted)"
+	maxCommandLine = 64 << 10
+)
+
+func (m *Machine) procfsProcess(pid int) (procfs.Proc, error) {
+	proc, err := m.procfs()
+	if err != nil {
+		return procfs.Proc{}, err
+	}
+	return proc.Proc(pid)
+}
+
+// ProcessDetail implements host.Processes. A UID that cannot be read is -1, so that it is not taken for root.
+func (m *Machine) ProcessDetail(pid int) (host.ProcessDetail, error) {
+	process, err := m.procfsProcess(pid)
+	if err != nil {
+		return host.ProcessDetail{}, processError(pid, err)
+	}
+	detail := host.ProcessDetail{Command: m.commandLine(pid), UID: -1}
+	if status, err := process.NewStatus(); err == nil {
+		detail.UID = int(status.UIDs[0])
+	}
+	program, _ := process.Executable()
+	detail.Program, detail.ProgramDeleted = strings.CutSuffix(program, deletedSuffix)
+	detail.Folder, _ = process.Cwd()
+	detail.WaitingIn, _ = process.Wchan()
+	return detail, nil
+}
+
+// commandLine gives up after a while: the read takes a lock that a process stuck on a hung mount may hold for ever.
+func (m *Machine) commandLine(pid int) []string {
+	if _, waiting := m.stuckCommandLines.Load(pid); waiting {
+		return nil
+	}
+	result := make(chan []string, 1)
+	go func() { result <- readCommandLine(m.pidPath(pid, "cmdline")) }()
+	select {
+	case command := <-result:
+		return command
+	case <-time.After(m.stuckAfter):
+		m.stuckCommandLines.Store(pid, true)
+		go func() {
+			<-result
+			m.stuckCommandLines.Delete(pid)
+		}()
+		return nil
+	}
+}
+
+func readCommandLine(path string) []string {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	data, _ := io.ReadAll(io.LimitReader(file, maxCommandLine))
+	if data = bytes.TrimRight(data, "\x00"); len(data) == 0 {
+		return nil
+	}
+	return strings.Split(string(data), "\x00")
+}
+
+// Descriptors implements host.Processes.
+func (m *Machine) Descriptors(pid int) (host.Usage, error) {
+	process, err := m.procfsProcess(pid)
+	if err != nil {
+		return host.Usage{}, processError(pid, err)
+	}
+	open, err := process.FileDescriptorsLen()
+	if err != nil {
+		return host.Usage{}, processError(pid, err)
+	}
+	limits, err := process.Limits()
+	if err != nil {
+		return host.Usage{}, processError(pid, err)
+	}
+	return host.Usage{Used: uint64(open), Limit: finite(limits.OpenFiles)}, nil
+}
+
+// OpenFiles implements host.Processes.
+func (m *Machine) OpenFiles(pid int) ([]host.OpenFile, error) {
+	folder := m.pidPath(pid, "fd")
+	names, err := namesIn(folder)
+	if err != nil {
+		return nil, processError(pid, err)
+	}
+	hung := m.hungMounts()
+	files := make([]host.OpenFile, 0, len(names))
+	for _, name := range names {
+		link := folder + "/" + name
+		target, err := os.Readlink(link)
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, processError(pid, err)
+		}
+		if err != nil {
+			continue // closed meanwhile
+		}
+		var file host.OpenFile
+		switch {
+		case strings.HasPrefix(target, "socket:["):
+			file.Socket = number(strings.Trim(target, "socket:[]"))
+		case target == "anon_inode:inotify":
+			file.Inotify, file.Watches = true, countWatches(m.pidPath(pid, "fdinfo", name))
+		case strings.HasPrefix(target, "/memfd:"): // looks like a deleted file at the top of the tree, and is on no disk
+		case strings.HasPrefix(target, "/") && !hung.hold(target):
+			file = describeOpenFile(link, target)
+		}
+		file.FD, _ = strconv.Atoi(name)
+		files = append(files, file)
+	}
+	slices.SortFunc(files, func(a, b host.OpenFile) int { return a.FD - b.FD })
+	return files, nil
+}
+
+func describeOpenFile(link, target string) host.OpenFile {
+	file, err := statCached(link, target)
+	if err != nil || file.Kind != host.Regular {
+		return host.OpenFile{}
+	}
+	open := host.OpenFile{File: file}
+	if file.Links == 0 { // the suffix alone could be part of a real name
+		open.File.Path, open.Deleted = strings.CutSuffix(target, deletedSuffix)
+	}
+	// The permissions of the link itself show how the file was opened.
+	if info, err := os.Lstat(link); err == nil {
+		open.Writing = info.Mode()&0o200 != 0
+	}
+	return open
+}
+
+func countWatches(fdinfo string) (watches int) {
+	file, err := os.Open(fdinfo)
+	if err != nil {
+		return 0
+	}
+	defer func() { _ = file.Close() }()
+	for lines := bufio.NewScanner(file); lines.Scan(); {
+		if bytes.HasPrefix(lines.Bytes(), []byte("inotify wd:")) {
+			watches++
+		}
+	}
+	return watches
+}

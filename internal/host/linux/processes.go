@@ -1,0 +1,177 @@
+package linux
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"hermes-sre/internal/host"
+)
+
+const (
+	tick             = 10 * time.Millisecond // USER_HZ is 100 on every architecture that Go supports
+	kernelThreadFlag = 0x00200000            // PF_KTHREAD
+	// settledAge is the age by which systemd or a container runtime has moved a new process to its cgroup.
+	settledAge = 5 * time.Second
+)
+
+// unitCache holds the units of the settled processes of the last scan. Each scan replaces it, which evicts the dead.
+type unitCache = atomic.Pointer[map[host.ProcessID]string]
+
+// Processes implements host.Processes.
+func (m *Machine) Processes(ctx context.Context) ([]host.Process, error) {
+	names, err := namesIn(m.path("proc"))
+	if err != nil {
+		return nil, fmt.Errorf("list processes: %w", err)
+	}
+	var (
+		reader    statReader
+		known     map[host.ProcessID]string
+		settled   = make(map[host.ProcessID]string, len(names))
+		processes = make([]host.Process, 0, len(names))
+		manager   = sync.OnceValue(func() string { return m.managerCgroup(systemdController) })
+		proc      = m.path("proc") + "/"
+		now       = m.uptime()
+		booted    = m.boot.at(now)
+	)
+	if last := m.processUnits.Load(); last != nil {
+		known = *last
+	}
+	for _, name := range names {
+		if name[0] < '1' || name[0] > '9' {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		process, err := reader.read(proc+name+"/stat", int(number(name)))
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) { // gone, or hidden by hidepid
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		process.Started = booted.Add(sinceBoot(process))
+		unit, sure := known[process.ProcessID]
+		if !sure {
+			unit, sure = m.unitOf(process, manager)
+		}
+		if sure && now-sinceBoot(process) >= settledAge {
+			settled[process.ProcessID] = unit
+		}
+		process.Unit = unit
+		processes = append(processes, process)
+	}
+	m.processUnits.Store(&settled)
+	return processes, nil
+}
+
+// Process implements host.Processes.
+func (m *Machine) Process(pid int) (host.Process, error) {
+	process, err := new(statReader).read(m.pidPath(pid, "stat"), pid)
+	if err != nil {
+		return host.Process{}, err
+	}
+	process.Started = m.boot.at(m.uptime()).Add(sinceBoot(process))
+	process.Unit, _ = m.unitOf(process, func() string { return m.managerCgroup(systemdController) })
+	return process, nil
+}
+
+func sinceBoot(process host.Process) time.Duration { return time.Duration(process.StartTicks) * tick }
+
+func (m *Machine) unitOf(process host.Process, managerCgroup func() string) (unit string, sure bool) {
+	if process.KernelThread {
+		return "", true
+	}
+	group := cgroupIn(readText(m.pidPath(process.PID, "cgroup")), systemdController)
+	return serviceOf(group, managerCgroup()), group != ""
+}
+
+func namesIn(folder string) ([]string, error) {
+	listing, err := os.Open(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = listing.Close() }()
+	return listing.Readdirnames(-1)
+}
+
+// processError makes ESRCH, from a process that ends while it is read, mean the same as a missing folder.
+func processError(pid int, err error) error {
+	if errors.Is(err, unix.ESRCH) {
+		err = fs.ErrNotExist
+	}
+	return fmt.Errorf("process %d: %w", pid, err)
+}
+
+// statReader reads /proc/PID/stat with three system calls and one buffer for all processes.
+type statReader struct{ buffer [2048]byte }
+
+func (r *statReader) read(path string, pid int) (host.Process, error) {
+	fd, err := openAt(unix.AT_FDCWD, path, unix.O_RDONLY)
+	if err != nil {
+		return host.Process{}, processError(pid, err)
+	}
+	defer closeFD(fd)
+	n, err := unix.Read(fd, r.buffer[:])
+	if err != nil {
+		return host.Process{}, processError(pid, err)
+	}
+	process, ok := parseStat(r.buffer[:n], pid)
+	if !ok {
+		return host.Process{}, fmt.Errorf("%s: unexpected content %q", path, r.buffer[:n])
+	}
+	return process, nil
+}
+
+// Field numbers of /proc/PID/stat, as in proc(5).
+const (
+	statState      = 3
+	statParent     = 4
+	statFlags      = 9
+	statUserTime   = 14
+	statSystemTime = 15
+	statThreads    = 20
+	statStart      = 22
+	statResident   = 24
+)
+
+func parseStat(line []byte, pid int) (host.Process, bool) {
+	// A name may hold anything, brackets included, so it ends at the last one.
+	opening, closing := bytes.IndexByte(line, '('), bytes.LastIndexByte(line, ')')
+	if opening < 0 || closing < opening {
+		return host.Process{}, false
+	}
+	var fields [statResident + 1][]byte
+	rest := bytes.TrimSpace(line[closing+1:])
+	for i := statState; i < len(fields); i++ {
+		fields[i], rest, _ = bytes.Cut(rest, []byte{' '})
+	}
+	value := func(field int) uint64 {
+		n, _ := strconv.ParseUint(string(fields[field]), 10, 64)
+		return n
+	}
+	state := host.ProcessState(fields[statState])
+	if state == "t" {
+		state = host.Stopped
+	}
+	return host.Process{
+		ProcessID:    host.ProcessID{PID: pid, StartTicks: value(statStart)},
+		Parent:       int(value(statParent)),
+		Name:         string(line[opening+1 : closing]),
+		State:        state,
+		KernelThread: value(statFlags)&kernelThreadFlag != 0,
+		Threads:      int(value(statThreads)),
+		CPUSeconds:   float64(value(statUserTime)+value(statSystemTime)) / float64(time.Second/tick),
+		Resident:     value(statResident) * uint64(os.Getpagesize()),
+	}, len(fields[statResident]) > 0
+}
