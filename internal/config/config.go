@@ -44,6 +44,9 @@ type Config struct {
 	AdaptiveThresholds bool          `yaml:"adaptive_thresholds"`
 	Model              string        `yaml:"model"`
 	QuietHours         []QuietWindow `yaml:"quiet_hours"`
+
+	// lines says where each setting was written, by a name such as "probes[0].url".
+	lines map[string]int
 }
 
 // Probe is an address that must answer.

@@ -1,0 +1,51 @@
+package config
+
+import (
+	"slices"
+
+	"hermes-sre/internal/host"
+)
+
+// withoutEffect lists the settings that are accepted, and that nothing acts on in this version.
+var withoutEffect = []string{
+	"watched_containers",
+	"watched_namespaces",
+	allowlist + "restart_containers",
+	allowlist + "rollback_deployments",
+	"adaptive_thresholds",
+	"model",
+	"quiet_hours",
+	"cooldown_minutes",
+}
+
+// maxProcessName is the length at which the kernel cuts /proc/PID/comm.
+const maxProcessName = 15
+
+// advise warns of settings that are valid, and unlikely to do what their writer hopes.
+func (c *Config) advise(r *report, inUse map[string]bool) {
+	for _, setting := range withoutEffect {
+		if inUse[setting] {
+			r.warn(setting, "has no effect in this version")
+		}
+	}
+	if c.AutoRemediate && c.Allowlist.allowsNothing() {
+		r.warn("auto_remediate", "is on, but remediation_allowlist is empty, so nothing will be fixed; list what may be")
+	}
+	for i, entry := range c.Allowlist.RestartServices {
+		if entry != "" && !IsGlob(entry) && !MatchUnit(c.WatchedServices, host.UnitName(entry)) {
+			r.warn(item(allowlist+"restart_services", i),
+				"has %s, which is not in watched_services; add it there to hear when it stops without failing", quoted(entry))
+		}
+	}
+	for i, entry := range c.Allowlist.KillProcesses {
+		if !IsGlob(entry) && len(entry) > maxProcessName {
+			r.warn(item(allowlist+"kill_processes", i),
+				"has %s, but the kernel cuts names to %d bytes; write %s", quoted(entry), maxProcessName, quoted(entry[:maxProcessName]))
+		}
+	}
+}
+
+func (a Allowlist) allowsNothing() bool {
+	return len(slices.Concat(a.RestartServices, a.ReloadServices, a.CleanLogDirs, a.TruncateLogs, a.KillProcesses,
+		a.BlockAddresses, a.RestartContainers, a.RollbackDeployments)) == 0
+}

@@ -1,0 +1,203 @@
+package logs
+
+import "strings"
+
+// rating is a line's level, and whether its writer said so.
+type rating struct {
+	level    Level
+	labelled bool
+}
+
+// rate reads a line's words, since services print their errors at the same syslog priority as everything else.
+func rate(text string) rating {
+	if level, ok := prefixLevel(text); ok {
+		return rating{level, true}
+	}
+	if level, ok := labelLevel(text); ok {
+		return rating{level, true}
+	}
+	if status, ok := accessStatus(text); ok {
+		if text[status.from] == '5' {
+			return rating{level: Warning}
+		}
+		return rating{level: Info}
+	}
+	return rating{level: wordLevel(text)}
+}
+
+func priorityLevel(priority int) Level {
+	switch {
+	case priority <= 3:
+		return Error
+	case priority == 4:
+		return Warning
+	}
+	return Info
+}
+
+func namedLevel(name string) (Level, bool) {
+	var buffer foldBuffer
+	switch string(buffer.fold(name)) {
+	case "error", "err", "fatal", "ftl", "panic", "crit", "critical", "alert", "emerg", "emergency", "severe":
+		return Error, true
+	case "warn", "warning", "wrn":
+		return Warning, true
+	case "info", "inf", "information", "notice", "note", "debug", "dbg", "trace", "log":
+		return Info, true
+	}
+	return Info, false
+}
+
+// prefixLevel reads the one-character levels of Redis and of klog.
+func prefixLevel(text string) (Level, bool) {
+	if strings.HasPrefix(text, "# ") { // Redis marks its warnings and its errors alike
+		return max(Warning, rate(strings.TrimLeft(text, "# ")).level), true
+	}
+	if isKlog(text) {
+		return [...]Level{Info, Warning, Error, Error}[strings.IndexByte(klogLevels, text[0])], true
+	}
+	return Info, false
+}
+
+const klogLevels = "IWEF"
+
+func isKlog(text string) bool {
+	return len(text) > 14 && text[5] == ' ' && text[8] == ':' && only(text[1:5], digit) && strings.IndexByte(klogLevels, text[0]) >= 0
+}
+
+// labelLevel finds a level near the start that stands out from prose: ERROR, [error], error: or level=error.
+func labelLevel(text string) (Level, bool) {
+	const labelZone = 100
+	for at := skipTo(text, 0, letter); at < min(len(text), labelZone); at = skipTo(text, at, letter) {
+		word := span{at, skip(text, at, nameByte)}
+		at = word.to
+		before, after := byteAt(text, word.from-1), byteAt(text, word.to)
+		if before == '/' || before == '?' || before == '&' {
+			at = skipTo(text, at, space)
+			continue
+		}
+		name := word.of(text)
+		if after == '=' {
+			if name == "level" || name == "lvl" || name == "severity" {
+				value, _ := valueAt(text, word.to+1)
+				return namedLevel(value.of(text))
+			}
+			continue
+		}
+		standsOut := !has(name, lower) && before != '=' ||
+			(before == '[' || before == ':') && (after == ']' || after == ' ' && before == '[' && byteAt(text, at+1) == ']') ||
+			word.from == 0 && after == ':'
+		if standsOut {
+			if level, ok := namedLevel(name); ok {
+				return level, true
+			}
+		}
+	}
+	return Info, false
+}
+
+// accessStatus finds the 502 in `"GET / HTTP/1.1" 502`.
+func accessStatus(text string) (span, bool) {
+	protocol := strings.Index(text, " HTTP/")
+	if protocol < 0 {
+		return span{}, false
+	}
+	end := skipTo(text, protocol+1, space)
+	status := span{end + 1, end + 4}
+	return status, text[end-1] == '"' && skip(text, status.from, digit) == status.to
+}
+
+// wordLevel judges a line that has no label. Words inside paths, URLs and names do not count.
+func wordLevel(text string) Level {
+	level, previous := Info, ""
+	for at := skipTo(text, 0, alnum); at < len(text); at = skipTo(text, at, alnum) {
+		before := byteAt(text, at-1)
+		if before == '/' {
+			at = skipTo(text, at, space)
+			continue
+		}
+		word := text[at:skip(text, at, nameByte)]
+		at += len(word)
+		rest := text[at:]
+		if isExceptionName(word) && byteAt(rest, 0) != '.' {
+			return Error
+		}
+		if cue := cueLevel(word, rest); cue > level && !isNegated(previous, rest) && !isFileName(before, rest) {
+			if level = cue; level == Error {
+				break
+			}
+		}
+		previous = word
+	}
+	return level
+}
+
+func isExceptionName(word string) bool {
+	return len(word) > len("Error") && isAt(word, 0, upper) && hasAnySuffix(word, "Error", "Exception")
+}
+
+func isFileName(before byte, rest string) bool {
+	return before == '-' || byteAt(rest, 0) == '.' && isAt(rest, 1, letter)
+}
+
+// isNegated recognises "0 failed", "no error" and "failed=0".
+func isNegated(previous, rest string) bool {
+	if previous == "0" || strings.EqualFold(previous, "no") || previous == "without" {
+		return true
+	}
+	if rest = strings.TrimPrefix(rest, `"`); byteAt(rest, 0) != '=' && byteAt(rest, 0) != ':' {
+		return false
+	}
+	value, _ := valueAt(rest, skipBlanks(rest, 1))
+	switch value.of(rest) {
+	case "0", "nil", "<nil>", "null", "none", "None", "false":
+		return true
+	}
+	return hasAnyPrefix(rest, `=""`, `:""`)
+}
+
+// cueLevel rates one word, given the text that follows it.
+func cueLevel(word, rest string) Level {
+	continues := func(phrases ...string) Level {
+		for _, phrase := range phrases {
+			if hasPrefixFold(rest, phrase) {
+				return Error
+			}
+		}
+		return Info
+	}
+	var buffer foldBuffer
+	switch string(buffer.fold(word)) {
+	case "error", "fatal", "panic", "panicked", "exception", "traceback", "failed", "failure", "cannot", "unable",
+		"denied", "refused", "unreachable", "segfault", "aborted", "corrupt", "corrupted", "errno", "oom-kill",
+		"eacces", "eaddrinuse", "econnrefused", "econnreset", "emfile", "enoent", "enomem", "enospc", "etimedout":
+		return Error
+	case "warning", "warn", "deprecated", "missing", "invalid", "killed":
+		return Warning
+	case "can", "couldn":
+		return continues("'t ")
+	case "could":
+		return continues(" not ")
+	case "no":
+		return continues(" space left", " such file", " route to host", " module named")
+	case "not":
+		return continues(" permitted", " known")
+	case "out":
+		return continues(" of memory")
+	case "too":
+		return continues(" many open files", " many connections")
+	case "address":
+		return continues(" already in use")
+	case "timed":
+		return continues(" out")
+	case "command":
+		return continues(" not found")
+	case "read-only":
+		return continues(" file system")
+	case "segmentation":
+		return continues(" fault")
+	case "quota":
+		return continues(" exceeded")
+	}
+	return Info
+}

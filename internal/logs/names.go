@@ -1,0 +1,27 @@
+package logs
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// rotationSuffix matches what rotation adds to a name: .1, -20260101, .2026-01-01_12, .old, then perhaps .gz.
+var rotationSuffix = regexp.MustCompile(`(?:[._-]\d[\d._t-]*(?:\.txt|\.backup)?|\.old)?(?:\.(?:gz|bz2|xz|zst))?$`)
+
+// bareLogNames are the logs that syslog daemons write with no telling extension.
+var bareLogNames = []string{"syslog", "messages", "secure", "maillog", "cron", "debug", "dmesg", "mail.info", "mail.warn", "log"}
+
+// IsLogName reports whether a base name is that of a log, live or rotated. Databases use such names too: see IsText.
+func IsLogName(name string) bool {
+	live := liveName(name)
+	return slices.Contains(bareLogNames, live) || live != "a.out" && hasAnySuffix(live, ".log", "_log", ".out", ".err")
+}
+
+// IsRotatedName reports whether a base name is that of a log that has been rotated or compressed.
+// A name such as app-2026-01-01.log is not, since today's file has such a name too.
+func IsRotatedName(name string) bool {
+	return IsLogName(name) && liveName(name) != strings.ToLower(name)
+}
+
+func liveName(name string) string { return rotationSuffix.ReplaceAllString(strings.ToLower(name), "") }

@@ -1,0 +1,119 @@
+package logs
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"hermes-sre/internal/host"
+)
+
+// ErrBinary is wrapped by the error for a file that does not hold text.
+var ErrBinary = errors.New("it holds binary data, not a text log")
+
+// Tail reads the whole lines in the last maxBytes of a plain file, given by its real path.
+// A time with no zone is taken to be in now's, and a line with no time has that of the line before.
+func Tail(files host.Files, path string, maxBytes int64, now time.Time) ([]Entry, error) {
+	content, err := files.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = content.Close() }()
+
+	entries := []Entry{}
+	lines := scanner{now: now, add: func(entry Entry) { entries = append(entries, entry) }}
+	if err := scanTail(content, max(maxBytes, 0), &lines); err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return entries, nil
+}
+
+func scanTail(content host.Content, maxBytes int64, lines *scanner) error {
+	start, err := sampleAt(content, 0)
+	if err != nil {
+		return err
+	}
+	if decompressorFor(start) != nil {
+		return errors.New("it is compressed, so its end cannot be read alone")
+	}
+	size := content.File().Size
+	offset := max(0, size-maxBytes)
+	wide := likelyUTF16(start)
+	startsMidLine := offset > 0
+	if startsMidLine {
+		// One character earlier, so that a line that starts right at the offset is kept.
+		offset--
+		if wide != nil {
+			offset = max(0, offset-1) &^ 1
+		} else if before, err := sampleAt(content, offset); err == nil && len(before) > 0 && before[0] == 0 {
+			startsMidLine = false // in a hole, which the first line follows
+		}
+	}
+	var text io.Reader = io.NewSectionReader(content, offset, size-offset)
+	if wide != nil {
+		text = wide.NewDecoder().Reader(text)
+	}
+	return scanText(text, startsMidLine, lines)
+}
+
+// scanFile reads a whole file, compressed or not, up to the size that it had when it was opened.
+func scanFile(ctx context.Context, content host.Content, lines *scanner) error {
+	offset := skippableHole(content)
+	start, err := sampleAt(content, offset)
+	if err != nil {
+		return err
+	}
+	var source io.Reader = stoppable{ctx, io.NewSectionReader(content, offset, content.File().Size-offset)}
+	if decompress := decompressorFor(start); decompress != nil {
+		plain, err := decompress(bufio.NewReaderSize(source, bufferSize))
+		if err != nil {
+			return err
+		}
+		defer func() { _ = plain.Close() }()
+		source = stoppable{ctx, plain}
+	}
+	text, start := peek(source)
+	if wide := likelyUTF16(start); wide != nil {
+		text = wide.NewDecoder().Reader(text)
+	}
+	return scanText(text, false, lines)
+}
+
+// skippableHole measures the hole at the start of a file, if what follows accounts for the file's disk space.
+func skippableHole(content host.Content) int64 {
+	const slack = 1 << 20
+	file := content.File()
+	if file.Size-file.Allocated < slack {
+		return 0
+	}
+	end := min(afterHole(content), file.Size)
+	if end < sampleSize || file.Size-end+slack < file.Allocated {
+		return 0
+	}
+	return end
+}
+
+func scanText(source io.Reader, startsMidLine bool, lines *scanner) error {
+	text, start := peek(source)
+	if !isReadable(start) {
+		return ErrBinary
+	}
+	return lines.scan(text, startsMidLine)
+}
+
+// peek returns a sample, and a reader that still gives everything, including an error met on the way.
+func peek(source io.Reader) (io.Reader, []byte) {
+	start, err := io.ReadAll(io.LimitReader(source, sampleSize))
+	if err != nil {
+		source = failedReader{err}
+	}
+	return io.MultiReader(bytes.NewReader(start), source), start
+}
+
+type failedReader struct{ err error }
+
+func (f failedReader) Read([]byte) (int, error) { return 0, f.err }
