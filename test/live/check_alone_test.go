@@ -64,8 +64,9 @@ func checkOnce(t *testing.T, h *Host) []Incident {
 	if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil {
 		t.Fatalf("check printed no report: %v", err)
 	}
-	if report.Host != h.Name || report.Status == "" || report.Findings == nil || report.Blind == nil {
-		t.Errorf("want a report with host %q, status, findings and blind", h.Name)
+	hostname := strings.TrimSpace(h.Must("hostname"))
+	if report.Host != hostname || report.Status == "" || report.Findings == nil || report.Blind == nil {
+		t.Errorf("want a report with host %q, status, findings and blind", hostname)
 	}
 	if want := min(len(report.Findings), 1); result.Code != want {
 		t.Errorf("exit code %d with %d findings, want %d", result.Code, len(report.Findings), want)
