@@ -75,10 +75,8 @@ func observe(c *Case) (lied bool) {
 		return allAre(found, finalStatus(c))
 	}
 	deadline := time.Now().Add(c.patience)
-	for {
-		if look() || time.Now().After(deadline) {
-			break
-		}
+	for waiting := true; waiting; {
+		waiting = !look() && time.Now().Before(deadline)
 	}
 	furtherLooks := 18
 	if c.expect == "healed" || c.quiet() {
