@@ -210,7 +210,7 @@ var (
 	// decimal is stricter than YAML, in which 010 is eight.
 	decimal        = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 	decimalComma   = regexp.MustCompile(`^\d+,\d+$`)
-	numberWithUnit = regexp.MustCompile(`^([\d.]+) ?(%|[a-zA-Z]+)$`)
+	numberWithUnit = regexp.MustCompile(`^(\d[\d.]*) ?(%|[a-zA-Z]+)$`)
 )
 
 func setNumber(text string, isQuoted bool, target reflect.Value) string {

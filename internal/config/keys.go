@@ -93,7 +93,7 @@ func nearest(word string, choices []string) string {
 	if word = strings.ToLower(word); len(word) > longestWord {
 		return ""
 	}
-	best, fewestEdits := "", max(1, (len(word)+2)/4)+1
+	best, fewestEdits := "", max(1, (len(word)+3)/4)+1
 	for _, choice := range choices {
 		if edits := levenshtein.ComputeDistance(word, choice); edits < fewestEdits {
 			best, fewestEdits = choice, edits

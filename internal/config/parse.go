@@ -53,8 +53,11 @@ func (c *Config) cleanPaths() {
 func parseYAML(problems *report, text string) *yaml.Node {
 	documents, err := documentsOf(text)
 	if err != nil {
-		line, explanation := explainSyntax(text, err)
-		problems.errorAt(line, "%s", explanation)
+		// After tidy has guessed at a tab's width or at a quote, the fault may be the guess's.
+		if len(problems.problems) == 0 {
+			line, explanation := explainSyntax(text, err)
+			problems.errorAt(line, "%s", explanation)
+		}
 		return nil
 	}
 	if len(documents) == 0 {
@@ -96,6 +99,7 @@ var syntaxHints = []struct{ phrase, hint string }{
 	{"expected key", "this line does not line up with the settings around it; check its indentation and quotes"},
 	{"expected '-'", "this line does not line up with the list above it; check its indentation"},
 	{"unknown escape", "a backslash in double quotes starts an escape; use single quotes"},
+	{"cannot start any token", "a value that starts with ` @ or % must be in quotes; if this is a Markdown fence, remove it"},
 	{"control characters", "there is a control character here; check that this is a text file"},
 }
 

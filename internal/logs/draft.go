@@ -122,7 +122,11 @@ func (d *draft) entry() (Entry, bool) {
 		text = CleanLines(unindented(d.first.text), maxLineRunes)
 	}
 	if d.first.writer != "" && text != "" {
-		text = Clean(d.first.writer, maxTraceLineRunes) + " " + text
+		separator := " "
+		if d.state != noTrace && d.received > 1 {
+			separator = "\n" // the trace's first line stays recognisable
+		}
+		text = Clean(d.first.writer, maxTraceLineRunes) + separator + text
 	}
 	return Entry{At: d.first.at, Level: d.level, Text: text}, text != ""
 }

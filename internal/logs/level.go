@@ -10,8 +10,8 @@ type rating struct {
 
 // rate reads a line's words, since services print their errors at the same syslog priority as everything else.
 func rate(text string) rating {
-	if level, ok := prefixLevel(text); ok {
-		return rating{level, true}
+	if isKlog(text) {
+		return rating{[...]Level{Info, Warning, Error, Error}[strings.IndexByte(klogLevels, text[0])], true}
 	}
 	if level, ok := labelLevel(text); ok {
 		return rating{level, true}
@@ -48,17 +48,7 @@ func namedLevel(name string) (Level, bool) {
 	return Info, false
 }
 
-// prefixLevel reads the one-character levels of Redis and of klog.
-func prefixLevel(text string) (Level, bool) {
-	if strings.HasPrefix(text, "# ") { // Redis marks its warnings and its errors alike
-		return max(Warning, rate(strings.TrimLeft(text, "# ")).level), true
-	}
-	if isKlog(text) {
-		return [...]Level{Info, Warning, Error, Error}[strings.IndexByte(klogLevels, text[0])], true
-	}
-	return Info, false
-}
-
+// klogLevels start the lines of Kubernetes programs: "E0102 15:04:05".
 const klogLevels = "IWEF"
 
 func isKlog(text string) bool {

@@ -78,7 +78,11 @@ func parseMessage(raw string, now time.Time) line {
 		return parseJSON(raw, now)
 	}
 	at, text := cutStamp(raw, now)
-	return line{at: at, stamped: !at.IsZero(), text: text, rating: rate(text)}
+	parsed := line{at: at, stamped: !at.IsZero(), text: text, rating: rate(text)}
+	if parsed.stamped && strings.HasPrefix(text, "# ") { // Redis marks its warnings and its errors alike
+		parsed.rating = rating{max(Warning, parsed.level), true}
+	}
+	return parsed
 }
 
 func withoutColour(raw string) string {

@@ -102,6 +102,8 @@ func assignedSecret(text string, name span) span {
 		return span{}
 	case quoted:
 		return value
+	case isCode(content, sign > afterName):
+		return span{}
 	case operator == ':' && afterName == name.to && isProse(text, name, value, kind):
 		return span{}
 	case kind == secretHeader:
@@ -151,6 +153,13 @@ func isProse(text string, name, value span, kind secrecy) bool {
 	next := skipBlanks(text, value.to)
 	afterNext := byteAt(text, skip(text, next, nameByte))
 	return only(first, letter) && !has(first[1:], upper) && isAt(text, next, letter|quote) && afterNext != '='
+}
+
+// isCode recognises the source line that a trace quotes: token = os.environ["API_TOKEN"].
+func isCode(value string, spaced bool) bool {
+	bracket := strings.IndexAny(value, "([")
+	return bracket > 0 && only(strings.ReplaceAll(value[:bracket], ".", ""), letter|underscore) &&
+		(spaced || strings.HasPrefix(value, "os."))
 }
 
 // isHarmless recognises a value that says where a secret is, or that there is none.

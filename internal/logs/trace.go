@@ -55,7 +55,10 @@ func continuesTrace(state traceState, text string) (traceState, bool) {
 	}
 }
 
-const causedBy = "Caused by: "
+const (
+	causedBy = "Caused by: "
+	uncaught = "Exception in thread "
+)
 
 func isIndented(text string) bool { return isAt(text, 0, space) }
 
@@ -86,7 +89,7 @@ func isPythonException(text string) bool { return has(typeName(text), lower) }
 
 // isThrown recognises the line with which Java and Node name an error.
 func isThrown(text string) bool {
-	return hasAnySuffix(typeName(text), "Error", "Exception", "Throwable")
+	return hasAnySuffix(typeName(text), "Error", "Exception", "Throwable") || strings.HasPrefix(text, uncaught)
 }
 
 func isAtFrame(text string) bool {

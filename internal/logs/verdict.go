@@ -116,10 +116,13 @@ func (d *decision) javaOrNode(lines []string) {
 	firstFrame := slices.IndexFunc(lines, isAtFrame)
 	thrown := lastBefore(lines, len(lines), func(text string) bool { return strings.HasPrefix(text, causedBy) })
 	if thrown < 0 {
-		thrown = max(0, lastBefore(lines, firstFrame, isThrown))
+		thrown = lastBefore(lines, firstFrame, isThrown)
+	}
+	if thrown < 0 {
+		thrown = max(0, firstFrame-1)
 	}
 	d.Line, d.lines = strings.TrimPrefix(lines[thrown], causedBy), []int{thrown, firstFrame}
-	if _, afterThread, found := strings.Cut(d.Line, `" `); found && strings.HasPrefix(d.Line, "Exception in thread ") {
+	if _, afterThread, found := strings.Cut(d.Line, `" `); found && strings.HasPrefix(d.Line, uncaught) {
 		d.Line = afterThread
 	}
 	if at := slices.IndexFunc(lines, nodeCode.MatchString); at >= 0 {
@@ -140,8 +143,8 @@ func (d *decision) javaOrNode(lines []string) {
 		}
 		end = start
 	}
-	if isNodeSource(lines[0]) && !isNodeLibrary(lines[0]) {
-		d.Location = strings.TrimPrefix(lines[0], "file://")
+	if at := slices.IndexFunc(lines, isNodeSource); at >= 0 && !isNodeLibrary(lines[at]) {
+		d.Location = strings.TrimPrefix(lines[at], "file://")
 	}
 }
 

@@ -1,0 +1,49 @@
+# Every setting, as used at the café
+host_name: web1
+state_dir: /srv/state
+cpu_threshold: 85.5 # percent
+mem_threshold: 80
+disk_threshold: 75
+disk_thresholds: {/backup/: 97}
+disk_path: /srv
+poll_interval_seconds: 0.5
+consecutive_breaches_required: 2
+cooldown_minutes: 5
+verify_seconds: 10
+settle_seconds: 60
+watched_services: &web [nginx, shop]
+critical_services: *web
+ignore_units:
+  - fwupd-refresh
+  - "user@*"
+ignore_mounts: [/mnt/scratch/]
+watched_containers: [shop-*]
+watched_namespaces: [default]
+log_dirs: [/srv/shop/log]
+probes:
+  - &health {url: "https://127.0.0.1/health#top", timeout_seconds: 2, ca_file: /etc/ssl/ca.crt, expect_status: 204}
+  - <<: *health
+    url: https://127.0.0.1/ready
+  - url: tcp://127.0.0.1:5432
+auto_remediate: true
+remediation_allowlist:
+  restart_services: [nginx]
+  reload_services: [nginx]
+  clean_log_dirs: [/var/log/shop]
+  max_log_age_days: 7
+  truncate_logs: ['/var/log/shop/a #1.log']
+  kill_processes: [Web Content]
+  block_addresses: [203.0.113.0/24]
+  never_block: [203.0.113.7, "2001:db8::/32"]
+  block_minutes: 30
+  restart_containers: [shop-*]
+  rollback_deployments: [default/shop]
+announce_first: [restart_service]
+announce_seconds: 20
+ask_first: [rollback_deployment]
+approve_in_chat: yes
+hermes: {user: ops, home: /home/ops/.hermes}
+adaptive_thresholds: true
+model: some-model
+quiet_hours:
+  - {start: "22:00", end: 06:30, days: [sat, sun]}

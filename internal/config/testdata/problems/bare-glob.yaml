@@ -1,0 +1,2 @@
+cpu_threshold: 80
+ignore_units: [*-refresh]

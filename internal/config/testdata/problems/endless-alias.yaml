@@ -1,0 +1,2 @@
+hermes: &self
+  <<: *self

@@ -1,0 +1,3 @@
+```yaml
+cpu_threshold: 80
+```

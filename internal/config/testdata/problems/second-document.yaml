@@ -1,0 +1,4 @@
+---
+cpu_threshold: 80
+---
+auto_remediate: true

@@ -1,0 +1,3 @@
+cpu_threshold: 80
+watched_services: [nginx
+mem_threshold: 80

@@ -1,0 +1,149 @@
+package logs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding"
+
+	"hermes-sre/internal/host"
+)
+
+func readAll(t *testing.T, files memoryFiles, since time.Time) (entries []Entry, read []string, err error) {
+	read, err = ReadRotated(t.Context(), files, testLog, since, testNow, func(entry Entry) { entries = append(entries, entry) })
+	return entries, read, err
+}
+
+func encoded(t *testing.T, target encoding.Encoding, text string) string {
+	t.Helper()
+	result, err := target.NewEncoder().String(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func TestEveryEncodingReadsTheSame(t *testing.T) {
+	const text = "2026-01-05 10:00:00 café open\n2026-01-05 10:00:01 closed\n"
+	for name, file := range map[string]memoryFile{
+		"BOM and CRLF":     {data: "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")},
+		"no last newline":  {data: strings.TrimSpace(text)},
+		"Latin-1":          {data: strings.ReplaceAll(text, "é", "\xe9")},
+		"UTF-16LE":         {data: encoded(t, utf16Little, "\ufeff"+text)},
+		"UTF-16BE, no BOM": {data: encoded(t, utf16Big, text)},
+		"zeros inside":     {data: strings.Replace(text, "\n", "\n"+strings.Repeat("\x00", 200_000), 1)},
+		"terabyte hole":    {hole: 1<<40 + 7, data: text},
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := memoryFiles{testLog: file}
+			whole, _, err := readAll(t, files, time.Time{})
+			tail, tailErr := Tail(files, testLog, 1<<20, testNow)
+			if err != nil || tailErr != nil {
+				t.Fatal(err, tailErr)
+			}
+			expectTexts(t, whole, "café open", "closed")
+			expectTexts(t, tail, "café open", "closed")
+		})
+	}
+}
+
+func TestTailKeepsOnlyWholeLines(t *testing.T) {
+	const text = "first\nsecond\nthird\n"
+	for width, data := range map[int64]string{1: text, 2: encoded(t, utf16Little, "\ufeff"+text)} {
+		for characters, want := range map[int64][]string{0: nil, 12: {"third"}, 13: {"second", "third"}, 99: {"first", "second", "third"}} {
+			entries, err := Tail(memoryFiles{testLog: {data: data}}, testLog, characters*width, testNow)
+			if err != nil {
+				t.Fatal(err)
+			}
+			expectTexts(t, entries, want...)
+		}
+	}
+}
+
+func TestAHugeLineIsCut(t *testing.T) {
+	expectTexts(t, entriesOf(t, strings.Repeat("x", 1<<20)+"\nnext\n"), strings.Repeat("x", maxLineRunes-1)+"…", "next")
+}
+
+func TestRotationsAreReadOldestFirst(t *testing.T) {
+	entries, read, err := readAll(t, memoryFiles{
+		testLog:                {data: "live"},
+		testLog + ".1":         {data: "plain"},
+		testLog + ".2.gz":      {data: compressed(t, "gz", "from gzip")},
+		testLog + ".3.xz":      {data: compressed(t, "xz", "from xz")},
+		testLog + ".4.zst":     {data: compressed(t, "zst", "from zstd")},
+		testLog + ".10.bz2":    {data: bzipped},
+		testLog + ".5":         {data: "behind a link", kind: host.Link},
+		testLog + ".conf":      {data: "not a log"},
+		testLog + "ical.dump":  {data: "not a log"},
+		"/var/log/app-1.log":   {data: "another worker"},
+		"/var/log/other.log.1": {data: "another log"},
+	}, time.Time{})
+	if err != nil || len(read) != 6 {
+		t.Errorf("read %q: %v", read, err)
+	}
+	expectTexts(t, entries, "from bzip2", "from zstd", "from xz", "from gzip", "plain", "live")
+}
+
+func TestOldFilesAndLinesAreSkipped(t *testing.T) {
+	entries, read, err := readAll(t, memoryFiles{
+		testLog + "-20260101.gz":      {data: "never opened", age: 96 * time.Hour},
+		testLog + "-20260104.gz":      {data: compressed(t, "gz", "2026-01-04 01:00:00 old\nold too\n2026-01-04 11:00:00 new\n"), age: 24 * time.Hour},
+		"/var/log/app-2026-01-05.log": {data: "undated", age: time.Hour},
+	}, testNow.Add(-30*time.Hour))
+	if want := []string{testLog + "-20260104.gz", "/var/log/app-2026-01-05.log"}; err != nil || !slices.Equal(read, want) {
+		t.Errorf("read %q: %v", read, err)
+	}
+	expectTexts(t, entries, "new", "undated")
+}
+
+func TestUnreadableFilesAreNamed(t *testing.T) {
+	if _, _, err := readAll(t, memoryFiles{}, time.Time{}); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a missing file: %v", err)
+	}
+	if entries, _, err := readAll(t, memoryFiles{testLog: {kind: host.Link}, testLog + ".1": {data: "x"}}, time.Time{}); err == nil || entries != nil {
+		t.Errorf("a link: %q, %v", entries, err)
+	}
+	if _, err := Tail(memoryFiles{testLog: {data: randomBytes(5000)}}, testLog, 1000, testNow); !errors.Is(err, ErrBinary) {
+		t.Errorf("the tail of a binary file: %v", err)
+	}
+
+	greedy := []byte(compressed(t, "xz", "text"))
+	greedy[16] = 40 // a 4 GiB dictionary
+	entries, read, err := readAll(t, memoryFiles{
+		testLog:           {data: "live"},
+		testLog + ".1":    {data: randomBytes(5000)},
+		testLog + ".2.gz": {data: compressed(t, "gz", "text")[:5]},
+		testLog + ".3.xz": {data: string(greedy)},
+	}, time.Time{})
+	expectTexts(t, entries, "live")
+	if !errors.Is(err, ErrBinary) || len(read) != 1 {
+		t.Fatalf("read %q: %v", read, err)
+	}
+	for _, want := range []string{"app.log.1: it holds binary", "app.log.2.gz: unexpected EOF", "app.log.3.xz: it needs too much memory"} {
+		if !strings.Contains(err.Error(), want) {
+			t.Errorf("no %q in: %v", want, err)
+		}
+	}
+}
+
+func TestReadingStopsWithItsContext(t *testing.T) {
+	const lines = 200_000
+	text := strings.Repeat("2026-01-05 10:00:00 served\n", lines)
+	for _, data := range []string{text, compressed(t, "gz", text)} {
+		ctx, cancel := context.WithCancel(t.Context())
+		added := 0
+		read, err := ReadRotated(ctx, memoryFiles{testLog: {data: data}}, testLog, time.Time{}, testNow, func(Entry) {
+			added++
+			cancel()
+		})
+		cancel()
+		if !errors.Is(err, context.Canceled) || added == 0 || added > lines/10 || len(read) != 1 {
+			t.Errorf("added %d entries from %q: %v", added, read, err)
+		}
+	}
+}
