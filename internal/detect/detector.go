@@ -1,0 +1,69 @@
+package detect
+
+import (
+	"context"
+	"time"
+
+	"hermes-sre/internal/config"
+	"hermes-sre/internal/host"
+	"hermes-sre/internal/incident"
+)
+
+// Detector takes looks. It remembers the previous one, since rates and restart counts need two. It is for one goroutine.
+type Detector struct {
+	machine host.Observer
+	clock   host.Clock
+
+	cpu       cpuBaseline
+	processes processTable
+	crashes   crashLog
+}
+
+// New returns a detector that has not looked yet.
+func New(machine host.Observer, clock host.Clock) *Detector {
+	return &Detector{machine: machine, clock: clock}
+}
+
+// Scope widens a look.
+type Scope struct {
+	Units     []string // to measure besides the watched and the failed ones
+	Processes bool     // read the process table even if it is not due
+}
+
+// rateWindow is the shortest time over which a CPU share means anything.
+const rateWindow = 250 * time.Millisecond
+
+// Look measures everything once. Its only error is that of ctx.
+func (d *Detector) Look(ctx context.Context, cfg *config.Config, scope Scope) (*Look, error) {
+	look := &Look{Identity: d.machine.Identity(), At: d.clock.Now(), readings: map[incident.SymptomKey]Reading{}}
+	if d.cpu.at.IsZero() {
+		d.processes.read(ctx, d.machine, look.At)
+		d.cpu.read(ctx, d.machine, d.clock.Now())
+	}
+	awaitProbes := startProbes(ctx, d.machine, cfg.Probes)
+
+	d.measureMemory(ctx, look, cfg)
+	d.measureTables(look)
+	d.measureDisks(ctx, look, cfg)
+	d.measureUnits(ctx, look, cfg, scope.Units)
+	if len(cfg.WatchedContainers) > 0 {
+		look.saw("containers", errNotSupported)
+	}
+	if len(cfg.WatchedNamespaces) > 0 {
+		look.saw("kubernetes namespaces", errNotSupported)
+	}
+	awaitProbes(look)
+
+	if wait := rateWindow - d.clock.Now().Sub(d.cpu.at); wait > 0 {
+		if err := d.clock.Sleep(ctx, min(wait, rateWindow)); err != nil {
+			return nil, err
+		}
+	}
+	d.measureCPU(ctx, look, cfg)
+	d.measureProcesses(ctx, look, scope.Processes)
+	// A look that was cut short shows failures that are not the machine's.
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return look, nil
+}

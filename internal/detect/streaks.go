@@ -1,0 +1,36 @@
+package detect
+
+import (
+	"time"
+
+	"hermes-sre/internal/incident"
+)
+
+// Streaks counts the looks in a row that showed each symptom. The zero value is ready.
+type Streaks struct {
+	streaks map[incident.SymptomKey]streak
+}
+
+type streak struct {
+	looks int
+	since time.Time
+}
+
+// Add counts a look. It returns the look's symptoms, each dated from the start of its streak.
+func (s *Streaks) Add(look *Look) []incident.Symptom {
+	symptoms := look.Symptoms()
+	next := make(map[incident.SymptomKey]streak, len(symptoms))
+	for n, symptom := range symptoms {
+		current, ok := s.streaks[symptom.Key()]
+		if !ok || symptom.Since.Before(current.since) {
+			current.since = symptom.Since
+		}
+		current.looks++
+		next[symptom.Key()], symptoms[n].Since = current, current.since
+	}
+	s.streaks = next
+	return symptoms
+}
+
+// Length is the number of looks in a row, up to the last one, that showed the symptom.
+func (s *Streaks) Length(key incident.SymptomKey) int { return s.streaks[key].looks }

@@ -1,0 +1,38 @@
+package diagnose
+
+// explainer returns the fault that it knows, if the node shows evidence of it, and otherwise nil.
+type explainer func(s *scene, at visit) *candidate
+
+// explainersOf lists the faults that a node can have: the specific before the general, and the quick before the slow.
+func explainersOf(kind nodeKind) []explainer {
+	switch kind {
+	case addressNode:
+		return []explainer{badCertificate, unresolvedName, firewalled, missingRoute, boundElsewhere, remoteFailure, nothingListens}
+	case unitNode:
+		return []explainer{
+			inTransition, notInstalled, stoppedOnPurpose, outOfMemory, cannotExecute, frozen,
+			portTaken, descriptorsExhausted, tasksExhausted, atMemoryLimit,
+			missingLibrary, missingSetting, permissionDenied, missingFile, badConfig,
+			crashed, stuckStarting, notListening, stuckOnIO, hung, refusingWork, loggingErrors,
+		}
+	case processNode:
+		return []explainer{frozen, descriptorsExhausted, stuckOnIO, hung, loggingErrors}
+	case clientNode:
+		return []explainer{flood}
+	case mountNode:
+		return []explainer{stuckMount, readOnlyMount, inodesExhausted, diskFull}
+	case memoryNode:
+		return []explainer{memoryGrew, memoryOutsideProcesses, memoryNewcomer, memoryHeld}
+	case cpuNode:
+		return []explainer{cpuStolen, runaway}
+	case ioNode:
+		return []explainer{pileUp}
+	case tableNode:
+		return []explainer{tableFull}
+	case inotifyNode:
+		return []explainer{inotifyExhausted}
+	case portsNode:
+		return []explainer{localPortsExhausted}
+	}
+	return nil
+}

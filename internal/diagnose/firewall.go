@@ -1,0 +1,81 @@
+package diagnose
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"hermes-sre/internal/host"
+	"hermes-sre/internal/incident"
+)
+
+// firewalled explains a connection that fails on its way to a healthy listener, or on its way out.
+// A rule alone proves nothing: the connection must be seen to fail.
+func firewalled(s *scene, at visit) *candidate {
+	result := s.dial(at)
+	if result.Failure != host.ConnectTimeout && result.Failure != host.Refused && result.Failure != host.NoRoute {
+		return nil
+	}
+	local, listeners := s.isLocal(at), s.servers(at.endpoint)
+	// The listener may have come up since the probe was refused.
+	if local && (len(listeners) == 0 || s.connect(at.endpoint).Failure == "") {
+		return nil
+	}
+	// A full accept queue drops connections too.
+	backlog := local && slices.ContainsFunc(listeners, func(listener host.Socket) bool { return listener.Queued > 0 })
+	rule, matched := s.blockingRule(result.Address.Addr(), at.endpoint.Port(), local)
+	if !matched || (backlog && (rule.Conditional || len(rule.Ports) == 0)) {
+		if !local || backlog || result.Failure != host.ConnectTimeout {
+			return nil
+		}
+		return &candidate{
+			kind: "firewall", culprit: "a firewall", category: incident.Network, grade: likely, openTo: toResource,
+			summary: fmt.Sprintf("Packets to port %d are dropped before they reach its listener, which is idle; no nftables rule was found, so look at iptables-legacy", at.endpoint.Port()),
+			remedy:  "Find the rule and correct it. The service is not at fault.",
+		}
+	}
+	what := "A rule"
+	if rule.Policy {
+		what = "The policy"
+	}
+	found := &candidate{
+		kind: "firewall", culprit: "nftables table " + rule.Table, category: incident.Network, grade: confirmed, root: node{addressNode, "firewall " + rule.Table},
+		summary:  fmt.Sprintf("%s in the firewall's table %s, chain %s, %ss connections to %s", what, rule.Table, rule.Chain, rule.Verdict, at.endpoint),
+		evidence: []fact{{"firewall", fmt.Sprintf("table %s, chain %s (hook %s): %s port %d", rule.Table, rule.Chain, rule.Hook, rule.Verdict, at.endpoint.Port())}},
+		remedy:   "Correct the rule, and the file or tool that loaded it.",
+	}
+	if local {
+		found.summary += ", where the service is listening"
+	}
+	return found
+}
+
+// blockingRule finds the rule that stops a connection, preferring one that names the port or the address.
+func (s *scene) blockingRule(address netip.Addr, port uint16, local bool) (host.FirewallRule, bool) {
+	rules, err := s.Machine.Firewall()
+	s.Saw("firewall", err)
+	holds := func(prefixes []netip.Prefix) bool {
+		return len(prefixes) == 0 || slices.ContainsFunc(prefixes, func(p netip.Prefix) bool { return p.Contains(address) })
+	}
+	var general *host.FirewallRule
+	accepted := map[string]bool{}
+	for _, rule := range rules {
+		onTheWay := rule.Hook == "output" || rule.Hook == "postrouting" || (local && (rule.Hook == "input" || rule.Hook == "prerouting"))
+		toPort := len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, func(r host.PortRange) bool { return r.First <= port && port <= r.Last })
+		chain := rule.Table + " " + rule.Hook
+		switch {
+		case !onTheWay || !toPort || !holds(rule.Destinations) || (local && !holds(rule.Sources)) || accepted[chain]:
+		case rule.Verdict == "accept":
+			accepted[chain] = !rule.Conditional
+		case len(rule.Ports)+len(rule.Destinations) > 0:
+			return rule, true
+		case general == nil && !rule.Conditional && len(rule.Sources) == 0:
+			general = &rule
+		}
+	}
+	if general == nil {
+		s.ruleOut("no firewall rule stops port %d", port)
+		return host.FirewallRule{}, false
+	}
+	return *general, true
+}

@@ -1,0 +1,42 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+)
+
+// Fact names a small document that is stored whole.
+type Fact string
+
+// The facts.
+const (
+	Silences   Fact = "silences"
+	ServiceMap Fact = "service_map"
+	Boots      Fact = "boots"
+)
+
+// LoadFact leaves into untouched if the fact was never saved.
+func (s *Store) LoadFact(ctx context.Context, name Fact, into any) error {
+	if found, err := s.readSpooled(spooledFact+string(name), into); found || err != nil {
+		return err
+	}
+	return s.read(ctx, func(db *sql.DB) error {
+		return eachRow(ctx, db, func(value []byte) error { return json.Unmarshal(value, into) },
+			"SELECT value FROM facts WHERE name = ?", name)
+	})
+}
+
+// SaveFact stores the fact in the database, or failing that in the spool. The caller holds the lock.
+func (s *Store) SaveFact(ctx context.Context, name Fact, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return s.writeOrSpool(ctx, spooledFact+string(name), value, func(tx *sql.Tx) error { return putFact(ctx, tx, string(name), data) })
+}
+
+func putFact(ctx context.Context, tx *sql.Tx, name string, value []byte) error {
+	_, err := tx.ExecContext(ctx, "INSERT OR REPLACE INTO facts (name, value) VALUES (?, ?)", name, string(value))
+	return err
+}

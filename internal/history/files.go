@@ -1,0 +1,41 @@
+package history
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"hermes-sre/internal/atomicfile"
+)
+
+// Keep writes a file, such as a post-mortem, below the state folder, or failing that below the runtime folder.
+func (s *Store) Keep(name string, data []byte) (path string, err error) {
+	for _, base := range []string{s.stateDir, s.runtimeDir} {
+		path = filepath.Join(base, name)
+		writeErr := atomicfile.Write(path, data, 0o600)
+		if writeErr == nil {
+			return path, nil
+		}
+		err = errors.Join(err, writeErr)
+	}
+	return "", err
+}
+
+// RuntimeDir is the folder in memory that goes with a state folder. It does not depend on
+// the environment, so a cron job and a login shell agree on it.
+func RuntimeDir(stateDir string) string {
+	digest := sha256.Sum256([]byte(filepath.Clean(stateDir)))
+	name := hex.EncodeToString(digest[:6])
+	if os.Geteuid() == 0 {
+		return filepath.Join("/run/hermes-sre", name)
+	}
+	login := fmt.Sprintf("/run/user/%d", os.Geteuid())
+	if _, err := os.Stat(login); err == nil {
+		return filepath.Join(login, "hermes-sre", name)
+	}
+	// A shared folder such as /tmp would let another user plant a spool.
+	return filepath.Join(stateDir, "runtime")
+}

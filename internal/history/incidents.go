@@ -1,0 +1,216 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"hermes-sre/internal/incident"
+)
+
+// selection is one question about incidents, put both to the database and to the spool.
+type selection struct {
+	where   string
+	args    []any
+	matches func(*incident.Incident) bool
+	limit   int // zero for all
+}
+
+// Get takes an id or a uid.
+func (s *Store) Get(ctx context.Context, id string) (*incident.Incident, error) {
+	number, _ := incident.ParseID(id)
+	found, err := s.find(ctx, selection{
+		where: "number = ? OR uid = ?", args: []any{number, id},
+		matches: func(i *incident.Incident) bool { return i.ID == incident.FormatID(number) || i.UID == id },
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, ErrNotFound
+	}
+	return found[0], nil
+}
+
+// List returns the newest incidents first. A limit of zero returns all.
+func (s *Store) List(ctx context.Context, limit int) ([]*incident.Incident, error) {
+	return s.find(ctx, selection{where: "true", limit: limit, matches: func(*incident.Incident) bool { return true }})
+}
+
+// Active returns the incidents that have not ended.
+func (s *Store) Active(ctx context.Context) ([]*incident.Incident, error) {
+	return s.find(ctx, selection{where: "ended_at IS NULL", matches: func(i *incident.Incident) bool { return !i.Ended() }})
+}
+
+// ActiveSince returns the incidents that were still going on at some moment since then.
+func (s *Store) ActiveSince(ctx context.Context, since time.Time) ([]*incident.Incident, error) {
+	return s.find(ctx, selection{
+		where: "ended_at IS NULL OR ended_at >= ?", args: []any{since.Unix()},
+		matches: func(i *incident.Incident) bool { return !i.Ended() || endOf(i).Int64 >= since.Unix() },
+	})
+}
+
+// WithRoot returns the newest incidents in which the same thing was at fault.
+func (s *Store) WithRoot(ctx context.Context, root string, limit int) ([]*incident.Incident, error) {
+	return s.find(ctx, selection{
+		where: "root = ?", args: []any{root}, limit: limit,
+		matches: func(i *incident.Incident) bool { return i.Root == root },
+	})
+}
+
+func (s *Store) find(ctx context.Context, selected selection) ([]*incident.Incident, error) {
+	query := "SELECT record FROM incidents WHERE " + selected.where
+	if selected.limit > 0 {
+		query += fmt.Sprintf(" ORDER BY opened_at DESC, number DESC LIMIT %d", selected.limit)
+	}
+	found, err := s.query(ctx, query, selected.args, selected.matches)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(found, func(a, b *incident.Incident) int {
+		return cmp.Or(b.OpenedAt.Compare(a.OpenedAt), cmp.Compare(numberOf(b), numberOf(a)))
+	})
+	if selected.limit > 0 {
+		found = found[:min(len(found), selected.limit)]
+	}
+	return found, nil
+}
+
+// query lays the spool over the rows. The spool is read first, so that a merge in between hides nothing.
+func (s *Store) query(ctx context.Context, query string, args []any, matches func(*incident.Incident) bool) ([]*incident.Incident, error) {
+	spooled, err := s.spooledIncidents()
+	if err != nil {
+		return nil, err
+	}
+	found := []*incident.Incident{}
+	err = s.read(ctx, func(db *sql.DB) error {
+		if spooled, err = unmerged(ctx, db, spooled); err != nil {
+			return err
+		}
+		return eachRow(ctx, db, func(record []byte) error {
+			stored := new(incident.Incident)
+			if err := json.Unmarshal(record, stored); err != nil {
+				return err
+			}
+			if !slices.ContainsFunc(spooled, func(i *incident.Incident) bool { return i.UID == stored.UID }) {
+				found = append(found, stored)
+			}
+			return nil
+		}, query, args...)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, i := range spooled {
+		if matches(i) {
+			found = append(found, i)
+		}
+	}
+	return found, nil
+}
+
+// unmerged drops the spooled copies that the database has caught up with.
+func unmerged(ctx context.Context, db *sql.DB, spooled []*incident.Incident) ([]*incident.Incident, error) {
+	var newer []*incident.Incident
+	for _, i := range spooled {
+		var revision int
+		err := db.QueryRowContext(ctx, "SELECT revision FROM incidents WHERE uid = ?", i.UID).Scan(&revision)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			return nil, err
+		}
+		if i.Revision > revision {
+			newer = append(newer, i)
+		}
+	}
+	return newer, nil
+}
+
+// Name gives a new incident its ids. The caller holds the lock until it has saved it.
+func (s *Store) Name(ctx context.Context, i *incident.Incident) error {
+	spooled, err := s.spooledIncidents()
+	if err != nil {
+		return err
+	}
+	var last int64
+	err = s.read(ctx, func(db *sql.DB) error {
+		return db.QueryRowContext(ctx, "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'incidents'").Scan(&last)
+	})
+	if err != nil {
+		return err
+	}
+	for _, other := range spooled {
+		last = max(last, numberOf(other))
+	}
+	i.ID, i.UID = incident.FormatID(last+1), ulid.Make().String()
+	return nil
+}
+
+// Save stores the incident in the database, or failing that in the spool. The caller holds the lock.
+func (s *Store) Save(ctx context.Context, i *incident.Incident) error {
+	i.Revision++
+	return s.writeOrSpool(ctx, spooledIncident+i.UID, i, func(tx *sql.Tx) error { return upsert(ctx, tx, i) })
+}
+
+func upsert(ctx context.Context, tx *sql.Tx, i *incident.Incident) error {
+	record, err := json.Marshal(i)
+	if err != nil {
+		return err
+	}
+	number := numberOf(i)
+	result, err := tx.ExecContext(ctx, `
+		INSERT INTO incidents (number, uid, revision, status, severity, category, subject, root, opened_at, ended_at, record)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (uid) DO UPDATE SET revision = excluded.revision, status = excluded.status,
+			severity = excluded.severity, category = excluded.category, subject = excluded.subject,
+			root = excluded.root, ended_at = excluded.ended_at, record = excluded.record
+		WHERE excluded.revision > revision`,
+		number, i.UID, i.Revision, i.Status, i.Severity, i.Category, i.Subject, i.Root, i.OpenedAt.Unix(), endOf(i), string(record))
+	if err != nil {
+		return err
+	}
+	if changed, err := result.RowsAffected(); err != nil || changed == 0 {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, `
+		INSERT OR REPLACE INTO incident_words (rowid, words)
+		SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM incident_words WHERE rowid = ?1 AND words = ?2)`, number, wordsOf(i))
+	return err
+}
+
+func numberOf(i *incident.Incident) int64 {
+	number, _ := incident.ParseID(i.ID)
+	return number
+}
+
+func endOf(i *incident.Incident) sql.NullInt64 {
+	if i.ResolvedAt != nil {
+		return sql.NullInt64{Int64: i.ResolvedAt.Unix(), Valid: true}
+	}
+	return sql.NullInt64{Int64: i.Closed.At.Unix(), Valid: i.Ended()}
+}
+
+// wordsOf is the text that a search looks in.
+func wordsOf(i *incident.Incident) string {
+	words := []string{
+		i.ID, i.Host, string(i.Severity), string(i.Category), i.Subject, i.Title,
+		i.Cause.Kind, i.Cause.Culprit, i.Cause.Summary, i.Notes.Analysis, i.Notes.Prevention, i.Closed.Reason,
+	}
+	for _, symptom := range i.Symptoms {
+		words = append(words, symptom.Before.Text)
+	}
+	for _, evidence := range i.Cause.Evidence {
+		words = append(words, evidence.Text)
+	}
+	for _, fix := range i.Fixes {
+		words = append(words, fix.String())
+	}
+	return strings.Join(words, "\n")
+}

@@ -1,0 +1,66 @@
+// Package human words figures for a person who has just been woken.
+package human
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+)
+
+// Bytes gives "87 MiB".
+func Bytes[T int | int64 | uint64](n T) string { return humanize.IBytes(uint64(max(n, 0))) }
+
+// Count gives "1 file" or "1,200 files".
+func Count[T int | uint64](n T, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), noun, "")
+}
+
+// Duration keeps the one or two units that matter: "42 s", "3 min 5 s", "2 h 10 min", "12 days".
+func Duration(d time.Duration) string {
+	two := func(large, small time.Duration, largeName, smallName string) string {
+		d = d.Round(small)
+		if d%large == 0 {
+			return fmt.Sprintf("%d %s", d/large, largeName)
+		}
+		return fmt.Sprintf("%d %s %d %s", d/large, largeName, d%large/small, smallName)
+	}
+	switch {
+	case d <= 0:
+		return "0 s"
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%.0f s", d.Seconds())
+	case d < time.Hour:
+		return two(time.Minute, time.Second, "min", "s")
+	case d < 48*time.Hour:
+		return two(time.Hour, time.Minute, "h", "min")
+	default:
+		return Count(int(d.Hours()/24), "day")
+	}
+}
+
+// Clock gives the time of day, with the date when that is not today's.
+func Clock(t, now time.Time) string {
+	if t.UTC().Format(time.DateOnly) == now.UTC().Format(time.DateOnly) {
+		return t.UTC().Format("15:04:05 UTC")
+	}
+	return Stamp(t)
+}
+
+// Stamp gives the date and the time.
+func Stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+
+// Unit drops the ".service" that nobody says aloud.
+func Unit(name string) string { return strings.TrimSuffix(name, ".service") }
+
+// List joins up to limit items, and counts the rest.
+func List(items []string, limit int) string {
+	if len(items) <= limit {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
+}

@@ -1,0 +1,89 @@
+package incident
+
+import (
+	"strings"
+	"time"
+)
+
+// Action is a kind of fix.
+type Action string
+
+// The actions.
+const (
+	RestartService Action = "restart_service"
+	ReloadService  Action = "reload_service"
+	CleanLogs      Action = "clean_logs"
+	TruncateLog    Action = "truncate_log"
+	KillProcess    Action = "kill_process"
+	BlockAddress   Action = "block_address"
+)
+
+// Step is an action on a target.
+type Step struct {
+	Action Action `json:"action"`
+	Target string `json:"target"`
+	// StartTicks binds a process target to the process that was examined.
+	StartTicks uint64 `json:"start_ticks,omitempty"`
+	// AskBecause says why the step must not run unattended, whatever the settings.
+	AskBecause string `json:"ask_because,omitempty"`
+}
+
+// Same reports whether two steps do the same thing to the same target.
+func (s Step) Same(other Step) bool {
+	return s.Action == other.Action && s.Target == other.Target && s.StartTicks == other.StartTicks
+}
+
+// Subject is what attempts are counted against: the target, or a process's name, since its PID changes.
+func (s Step) Subject() string {
+	if cut := strings.LastIndexByte(s.Target, ':'); s.Action == KillProcess && cut >= 0 {
+		return s.Target[:cut]
+	}
+	return s.Target
+}
+
+func (s Step) String() string { return string(s.Action) + " " + s.Target }
+
+// Outcome is what became of a fix.
+type Outcome string
+
+// The outcomes.
+const (
+	Waiting        Outcome = "waiting"
+	Denied         Outcome = "denied"
+	Expired        Outcome = "expired"
+	Running        Outcome = "running" // being applied, or applied and not yet proven
+	Verified       Outcome = "verified"
+	Failed         Outcome = "failed"
+	Undone         Outcome = "undone"
+	Relapsed       Outcome = "relapsed"
+	UnknownOutcome Outcome = "unknown"
+)
+
+// ByPolicy is the approver of a fix that ran unattended.
+const ByPolicy = "policy"
+
+// RequestLife is how long a request for approval stands.
+const RequestLife = time.Hour
+
+// Fix is a step that was asked for or carried out.
+type Fix struct {
+	Step
+	Outcome     Outcome   `json:"outcome"`
+	RequestedBy string    `json:"requested_by"`
+	ApprovedBy  string    `json:"approved_by,omitempty"`
+	At          time.Time `json:"at"`
+	// Detail is the preview while the fix waits, and afterwards what it did or why it did not.
+	Detail string `json:"detail,omitempty"`
+	// Then holds the later steps that one approval covers too.
+	Then []Step `json:"then,omitempty"`
+	// OffPlan marks a step that the engine did not propose.
+	OffPlan bool `json:"off_plan,omitempty"`
+	// BeganAt is stored before the action and EndedAt after it, so a crash between the two shows.
+	BeganAt time.Time `json:"began_at,omitzero"`
+	EndedAt time.Time `json:"ended_at,omitzero"`
+	// Retried marks an attempt that a person has allowed to be made again.
+	Retried bool `json:"retried,omitempty"`
+}
+
+// InFlight reports whether the action has begun and its end was not recorded.
+func (f Fix) InFlight() bool { return f.Outcome == Running && f.EndedAt.IsZero() }

@@ -1,0 +1,48 @@
+package incident
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Silence is a stretch of maintenance: incidents are recorded, and nothing is fixed or sent.
+type Silence struct {
+	// Subject is a unit, a path, a probe's URL, a category or a glob of those. Empty covers the whole host.
+	Subject string    `json:"subject"`
+	By      string    `json:"by"`
+	Reason  string    `json:"reason,omitempty"`
+	From    time.Time `json:"from"`
+	Until   time.Time `json:"until"`
+}
+
+// Scope names what the silence covers.
+func (s Silence) Scope() string {
+	if s.Subject == "" {
+		return "the whole host"
+	}
+	return s.Subject
+}
+
+// Covers reports whether the silence names any part of the finding, or a further target.
+func (s Silence) Covers(f Finding, targets ...string) bool {
+	names := slices.Concat(targets, f.Cause.Chain, []string{f.Subject, f.Cause.Culprit, string(f.Category)})
+	for _, symptom := range f.Symptoms {
+		names = append(names, symptom.Subject)
+	}
+	for _, step := range f.Plan {
+		names = append(names, step.Target, step.Subject())
+	}
+	return s.Subject == "" || slices.ContainsFunc(names, s.names)
+}
+
+func (s Silence) names(name string) bool {
+	subject := strings.TrimSuffix(s.Subject, "/")
+	for _, spelling := range []string{strings.TrimSuffix(name, "/"), strings.TrimSuffix(name, ".service")} {
+		if matched, _ := path.Match(subject, spelling); matched || subject == spelling {
+			return true
+		}
+	}
+	return strings.HasPrefix(subject, "/") && strings.HasPrefix(name, subject+"/")
+}

@@ -1,0 +1,129 @@
+package survey
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"hermes-sre/internal/host"
+)
+
+// Bounds on what is remembered.
+const (
+	mapMemory      = 30 * 24 * time.Hour
+	maxRemembered  = 32
+	heavyClient    = 5 // connections at once
+	maxHeavyClient = 256
+)
+
+// Map is what the machine showed while all was well. A dead service has no sockets, so only the past knows its port.
+type Map struct {
+	Units map[string]Remembered `json:"units"`
+	// Clients holds the most connections that each heavy client had open at once.
+	Clients map[netip.Addr]int `json:"clients,omitempty"`
+}
+
+// Remembered is one unit's part of the map.
+type Remembered struct {
+	SeenAt  time.Time  `json:"seen_at"`
+	Listens []Endpoint `json:"listens,omitempty"`
+	// ListenedIn is the start of the run in which it was last seen listening.
+	ListenedIn time.Time  `json:"listened_in,omitzero"`
+	TalksTo    []Endpoint `json:"talks_to,omitempty"`
+	Logs       []string   `json:"logs,omitempty"`
+}
+
+// OwnerOf names the unit that was last seen listening on a local port or socket file, or returns "".
+func (m Map) OwnerOf(endpoint Endpoint) string {
+	owner := ""
+	for _, name := range slices.Sorted(maps.Keys(m.Units)) {
+		if unit := m.Units[name]; slices.ContainsFunc(unit.Listens, endpoint.SamePlace) && unit.SeenAt.After(m.Units[owner].SeenAt) {
+			owner = name
+		}
+	}
+	return owner
+}
+
+// Learn returns the known map, brought up to date with what the machine shows now.
+// Only a machine that is well teaches who its heavy clients are.
+func (s *Survey) Learn(well bool) Map {
+	// Whole hours keep the stored map from changing at every look.
+	now := s.Now().UTC().Truncate(time.Hour)
+	learned := Map{Units: map[string]Remembered{}, Clients: maps.Clone(s.Known.Clients)}
+	for name, unit := range s.Known.Units {
+		if now.Sub(unit.SeenAt) < mapMemory {
+			learned.Units[name] = unit
+		}
+	}
+	members := map[string][]host.Process{}
+	for _, process := range s.Processes() {
+		if process.Unit != "" {
+			members[process.Unit] = append(members[process.Unit], process)
+		}
+	}
+	for name, processes := range members {
+		unit := learned.Units[name]
+		var listens []Endpoint
+		for _, socket := range s.SocketsOf(processes) {
+			if socket.State == host.Listening && (socket.Local.IsValid() || socket.Path != "") {
+				listens = remember(listens, LocalEnd(socket))
+			} else if far := s.Outgoing(socket); far != "" {
+				unit.TalksTo = remember(unit.TalksTo, far)
+			}
+		}
+		// While something is wrong, a unit may be sitting on another's port.
+		if len(listens) > 0 && (well || len(unit.Listens) == 0 && !s.Known.claimsAny(listens)) {
+			slices.Sort(listens)
+			unit.Listens, unit.ListenedIn = listens, s.Unit(name).StartedAt.UTC()
+			learned.disown(listens)
+		}
+		for _, file := range s.HeldLogs(processes) {
+			unit.Logs = remember(unit.Logs, file)
+		}
+		if len(unit.Listens)+len(unit.TalksTo)+len(unit.Logs) > 0 {
+			unit.SeenAt = now
+			learned.Units[name] = unit
+		}
+	}
+	if well {
+		s.learnClients(&learned)
+	}
+	return learned
+}
+
+func (m Map) claimsAny(endpoints []Endpoint) bool {
+	return slices.ContainsFunc(endpoints, func(e Endpoint) bool { return m.OwnerOf(e) != "" })
+}
+
+// disown takes endpoints from the units that had them before.
+func (m Map) disown(endpoints []Endpoint) {
+	for name, unit := range m.Units {
+		unit.Listens = slices.DeleteFunc(slices.Clone(unit.Listens), func(e Endpoint) bool { return slices.Contains(endpoints, e) })
+		m.Units[name] = unit
+	}
+}
+
+func (s *Survey) learnClients(learned *Map) {
+	for port := range s.listening() {
+		for address, count := range s.Clients(port) {
+			_, known := learned.Clients[address]
+			if count < heavyClient || s.IsOwn(address) || (!known && len(learned.Clients) >= maxHeavyClient) {
+				continue
+			}
+			if learned.Clients == nil {
+				learned.Clients = map[netip.Addr]int{}
+			}
+			learned.Clients[address] = max(learned.Clients[address], count)
+		}
+	}
+}
+
+// remember adds an item to a copy of the list, and forgets the oldest beyond the bound.
+func remember[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	list = append(slices.Clone(list), item)
+	return list[max(len(list)-maxRemembered, 0):]
+}
