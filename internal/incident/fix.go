@@ -1,6 +1,9 @@
 package incident
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"strings"
 	"time"
 )
@@ -87,3 +90,9 @@ type Fix struct {
 
 // InFlight reports whether the action has begun and its end was not recorded.
 func (f Fix) InFlight() bool { return f.Outcome == Running && f.EndedAt.IsZero() }
+
+// Fingerprint identifies one request for approval, with every step that it covers.
+func (f Fix) Fingerprint() string {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%#v %#v %d", f.Step, f.Then, f.At.Unix()))
+	return hex.EncodeToString(digest[:8])
+}
