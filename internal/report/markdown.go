@@ -1,0 +1,47 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"hermes-sre/internal/logs"
+)
+
+const maxMarkdownText = 20_000
+
+// markdownText makes text safe within a line. A word that could be markup, HTML, a link or a mention becomes
+// a code span, which reads better in the source than backslashes do, and which no renderer turns into a link.
+func markdownText(value any) string {
+	words := strings.Fields(logs.Clean(fmt.Sprint(value), maxMarkdownText))
+	for n, word := range words {
+		if strings.ContainsAny(word, "\\`*_[]<>|&~#$@{") || strings.Contains(word, "://") || strings.Contains(strings.ToLower(word), "www.") {
+			start, end := len(word)-len(strings.TrimLeft(word, "(")), len(strings.TrimRight(word, ".,;:)"))
+			words[n] = word[:start] + codeSpan(word[start:end]) + word[end:]
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func codeSpan(word string) string {
+	fence := "`"
+	for strings.Contains(word, fence) {
+		fence += "`"
+	}
+	if len(fence) > 1 {
+		word = " " + word + " "
+	}
+	return fence + word + fence
+}
+
+// markdownBlock makes an indented code block, which has no fence that the text could close.
+func markdownBlock(text string) string {
+	return "    " + strings.ReplaceAll(logs.CleanLines(text, maxMarkdownText), "\n", "\n    ")
+}
+
+func markdownQuote(text string) string {
+	lines := strings.Split(logs.CleanLines(text, maxMarkdownText), "\n")
+	for n, line := range lines {
+		lines[n] = strings.TrimSpace("> " + markdownText(line))
+	}
+	return strings.Join(lines, "\n")
+}

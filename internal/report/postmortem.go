@@ -1,0 +1,59 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/template"
+	"time"
+
+	"hermes-sre/internal/human"
+	"hermes-sre/internal/incident"
+	"hermes-sre/templates"
+)
+
+// Postmortem writes an incident up in Markdown. It claims a recovery only for an incident that is resolved.
+func Postmortem(record *incident.Incident) (string, error) {
+	const name = "postmortem.md.tmpl"
+	form, err := template.New(name).Funcs(template.FuncMap{
+		"text": markdownText, "verbatim": markdownBlock, "quote": markdownQuote,
+		"stamp": human.Stamp, "duration": human.Duration, "seconds": seconds, "join": strings.Join,
+		"status": status, "after": afterLabel, "fix": fixLine, "event": eventText,
+	}).ParseFS(templates.Files, name)
+	if err != nil {
+		return "", fmt.Errorf("reading the post-mortem template: %w", err)
+	}
+	var text strings.Builder
+	if err := form.Execute(&text, postmortem{record}); err != nil {
+		return "", fmt.Errorf("writing the post-mortem of %s: %w", record.ID, err)
+	}
+	return text.String(), nil
+}
+
+// postmortem is what the template sees.
+type postmortem struct{ *incident.Incident }
+
+// Began is the time of the first known symptom.
+func (p postmortem) Began() time.Time {
+	if onset := p.Onset(); !onset.IsZero() {
+		return onset
+	}
+	return p.OpenedAt
+}
+
+// Recovered is when the stretch that proved the recovery began. It is zero unless the incident is resolved.
+func (p postmortem) Recovered() time.Time {
+	switch {
+	case p.Status != incident.Resolved || p.ResolvedAt == nil:
+		return time.Time{}
+	case p.Proof.Since.IsZero():
+		return *p.ResolvedAt
+	default:
+		return p.Proof.Since
+	}
+}
+
+// Had reports whether any fix has the outcome.
+func (p postmortem) Had(outcome incident.Outcome) bool {
+	return slices.ContainsFunc(p.Fixes, func(fix incident.Fix) bool { return fix.Outcome == outcome })
+}

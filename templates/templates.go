@@ -1,0 +1,9 @@
+// Package templates embeds the forms that the program fills in.
+package templates
+
+import "embed"
+
+// Files holds every template, by its file name.
+//
+//go:embed *.tmpl
+var Files embed.FS
