@@ -84,6 +84,10 @@ type Fix struct {
 	// BeganAt is stored before the action and EndedAt after it, so a crash between the two shows.
 	BeganAt time.Time `json:"began_at,omitzero"`
 	EndedAt time.Time `json:"ended_at,omitzero"`
+	// Announced marks a request that runs by itself once its notice has been delivered and nobody has denied it.
+	Announced bool `json:"announced,omitempty"`
+	// Interrupted marks an action whose process died, so that nobody knows whether it was carried out.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// Retried marks an attempt that a person has allowed to be made again.
 	Retried bool `json:"retried,omitempty"`
 }
