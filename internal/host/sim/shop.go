@@ -1,0 +1,23 @@
+package sim
+
+import "time"
+
+// ShopURL is the shop's front door.
+const ShopURL = "http://127.0.0.1/"
+
+// Shop is a machine on which nginx (port 80) stands in front of gateway (8080), which needs redis-server (6379).
+type Shop struct {
+	*Machine
+	Nginx, Gateway, Redis *Service
+}
+
+// NewShop returns a shop that has been well for an hour.
+func NewShop() *Shop {
+	m := New()
+	shop := &Shop{Machine: m}
+	shop.Redis = m.Run(Spec{Name: "redis-server", Port: 6379, Greeting: "Ready to accept connections"})
+	shop.Gateway = m.Run(Spec{Name: "gateway", Port: 8080, Backend: shop.Redis.Address(), Greeting: "listening on port 8080"})
+	shop.Nginx = m.Run(Spec{Name: "nginx", Port: 80, Backend: shop.Gateway.Address(), Proxy: true, LogFile: "/var/log/nginx/error.log"})
+	m.Advance(time.Hour)
+	return shop
+}
