@@ -1,0 +1,24 @@
+package tools
+
+import (
+	"context"
+
+	"hermes-sre/internal/api"
+)
+
+func applyFix() tool {
+	return tool{
+		name: "apply_fix",
+		description: "Run a fix if policy allows; otherwise it waits for a person or is refused. " +
+			"With no action and target, the next step of the engine's plan. Follow with verify_fix.",
+		effect: changesHost,
+		params: fixParams(),
+		handler: typed(func(ctx context.Context, engine engine, request api.FixRequest) (result, error) {
+			applied, err := engine.ApplyFix(ctx, request)
+			if err != nil {
+				return result{}, err
+			}
+			return fixResult(request, applied), nil
+		}),
+	}
+}

@@ -1,0 +1,53 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"hermes-sre/internal/api"
+	"hermes-sre/internal/incident"
+	"hermes-sre/internal/report"
+)
+
+func planFix() tool {
+	return tool{
+		name: "plan_fix",
+		description: "Preview a fix, and learn whether policy would run it, ask a person or refuse. " +
+			"With no action and target, the next step of the engine's plan.",
+		params: fixParams(),
+		handler: typed(func(ctx context.Context, engine engine, request api.FixRequest) (result, error) {
+			planned, err := engine.PlanFix(ctx, request)
+			if err != nil {
+				return result{}, err
+			}
+			return fixResult(request, planned), nil
+		}),
+	}
+}
+
+func fixParams() []param {
+	return []param{
+		incidentParam(),
+		choice("action", "", string(incident.RestartService), string(incident.ReloadService), string(incident.CleanLogs),
+			string(incident.TruncateLog), string(incident.KillProcess), string(incident.BlockAddress)),
+		text("target", "A unit, folder, file, name:pid or address"),
+	}
+}
+
+func fixResult(request api.FixRequest, answer api.FixResult) result {
+	record, verdict := answer.Incident, answer.Verdict
+	next := nextFor(record, &verdict)
+	switch undecided := !record.Ended() && record.Waiting() == nil; {
+	case answer.Fix != nil:
+		next = nextFor(record, nil)
+	case request.Action == "" || !undecided:
+	case verdict.Decision == api.Refuse && len(record.Plan) > 0 && !slices.ContainsFunc(record.Plan, verdict.Same):
+		next = fmt.Sprintf("seek no other way to do this. For the engine's own plan, call plan_fix with only incident_id %q.", record.ID)
+	case verdict.Decision == api.Run:
+		next = "call apply_fix with the same arguments."
+	case verdict.Decision == api.Ask:
+		next = "call apply_fix with the same arguments, which asks a person to approve it."
+	}
+	return result{text: report.FixResult(answer), next: next, more: "Call get_incident with full."}
+}

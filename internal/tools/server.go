@@ -1,0 +1,131 @@
+// Package tools is the MCP door. Each tool is one file, with its name, schema, hints and handler together.
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"hermes-sre/internal/api"
+	"hermes-sre/internal/logs"
+)
+
+// engine is all that a tool can reach. It leaves out api.Controls, so no argument can approve anything.
+type engine interface {
+	api.Inspector
+	api.Responder
+	api.Archive
+}
+
+// catalogue lists the tools in the order of the work.
+func catalogue() []tool {
+	return []tool{
+		checkHealth(), getMetrics(),
+		diagnose(), getProcessTree(), getLogs(), getChanges(), inspectService(), inspectDisk(), inspectNetwork(),
+		planFix(), applyFix(), verifyFix(),
+		searchIncidents(), getIncident(), writePostmortem(),
+	}
+}
+
+const instructions = "On-call tools for one Linux host. The loop is check_health, diagnose, plan_fix, apply_fix, verify_fix, write_postmortem; " +
+	"each result ends by naming the next step. Policy decides what may run, and only verify_fix can show that an incident is over."
+
+// longestCall leaves time to send an answer within 45 seconds.
+const longestCall = api.LongestWait + 4*time.Second
+
+// ServeStdio serves one client until its input or ctx ends.
+func ServeStdio(ctx context.Context, engine api.Engine, version string, in io.Reader, out io.Writer) error {
+	err := server.NewStdioServer(newServer(engine, version)).Listen(ctx, in, out)
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func newServer(engine engine, version string) *server.MCPServer {
+	mcpServer := server.NewMCPServer("hermes-sre", version, server.WithToolCapabilities(false), server.WithInstructions(instructions))
+	for _, tool := range catalogue() {
+		mcpServer.AddTool(tool.declaration(), func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return tool.callInTime(ctx, engine, request), nil
+		})
+	}
+	return mcpServer
+}
+
+// callInTime answers even when the engine hangs. A cancelled call is still waited for, so that a fix can record its end.
+func (t tool) callInTime(ctx context.Context, engine engine, request mcp.CallToolRequest) *mcp.CallToolResult {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answered := make(chan *mcp.CallToolResult, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				slog.Error("a tool panicked", "tool", t.name, "panic", cause, "stack", string(debug.Stack()))
+				answered <- t.broken(fmt.Errorf("internal error: %v", cause))
+			}
+		}()
+		answered <- t.call(ctx, engine, request)
+	}()
+	select {
+	case answer := <-answered:
+		return answer
+	case <-time.After(longestCall):
+		return mcp.NewToolResultText(t.late())
+	}
+}
+
+// call keeps isError for a broken engine, since Hermes locks a server out after three in a row.
+func (t tool) call(ctx context.Context, engine engine, request mcp.CallToolRequest) *mcp.CallToolResult {
+	answer, err := t.run(ctx, engine, request)
+	if err == nil {
+		return mcp.NewToolResultText(answer.String())
+	}
+	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		return mcp.NewToolResultText(t.declined(hostName(ctx, engine), problem))
+	}
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+		return mcp.NewToolResultText(t.late())
+	}
+	return t.broken(err)
+}
+
+// hostName asks the cheapest question whose answer names the host.
+func hostName(ctx context.Context, engine engine) string {
+	list, err := engine.Incidents(ctx, api.IncidentQuery{ActiveOnly: true, Limit: 1})
+	if err != nil {
+		return "this host"
+	}
+	return list.Host
+}
+
+func (t tool) declined(host string, problem *api.Problem) string {
+	next := fmt.Sprintf("call %s again with other arguments. It takes %s.", t.name, t.signature())
+	switch {
+	case problem.Kind == api.Forbidden:
+		next = "tell a person what you need and why. The same call will get the same answer."
+	case problem.Kind == api.NotNow:
+		next = "call check_health to see where things stand."
+	case problem.Kind == api.NotFound && t.takes(incidentID):
+		next = "call diagnose for the incidents that are going on, or search_incidents for past ones."
+	}
+	return fmt.Sprintf("%s did nothing on %s: %s\n\nNext: %s\n", t.name, logs.Clean(host, 200), logs.Clean(problem.Message, 2000), next)
+}
+
+func (t tool) late() string {
+	if t.effect == changesHost {
+		return "Still waiting: the host has not answered, and the fix may be under way.\n\nNext: call get_incident to see whether it ran.\n"
+	}
+	return fmt.Sprintf("Still waiting: the host did not answer in time.\n\nNext: call %s again. If that ends the same way, tell a person.\n", t.name)
+}
+
+func (t tool) broken(err error) *mcp.CallToolResult {
+	return mcp.NewToolResultError(fmt.Sprintf("%s failed because hermes-sre itself is not working: %s\n\n"+
+		"Next: tell a person. This says nothing about the health of the host.\n", t.name, logs.Clean(err.Error(), 2000)))
+}

@@ -1,0 +1,31 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+
+	"hermes-sre/internal/api"
+	"hermes-sre/internal/logs"
+)
+
+func writePostmortem() tool {
+	return tool{
+		name: "write_postmortem",
+		description: "Write an incident's Markdown post-mortem from its record, and return it. " +
+			"Your notes are marked as opinion, and replace earlier ones.",
+		effect: changesRecords,
+		params: []param{incidentParam(), text("analysis", "Why it happened"), text("prevention", "What would keep it from recurring")},
+		handler: typed(func(ctx context.Context, engine engine, request api.PostmortemRequest) (result, error) {
+			written, err := engine.Postmortem(ctx, request)
+			if err != nil {
+				return result{}, err
+			}
+			heading := logs.Clean(fmt.Sprintf("The post-mortem of %s on %s is in %s", written.ID, written.Host, written.Path), longestText)
+			return result{
+				text: heading + "\n\n" + written.Markdown,
+				next: "tell the person the outcome, the cause and where the post-mortem is. No further call is needed.",
+				more: "The file has all of it, and so has get_incident with full.",
+			}, nil
+		}),
+	}
+}
