@@ -97,6 +97,20 @@ func Read(path string) ([]byte, error) {
 
 const tooLarge = "is larger than 1 MiB; check that it is the right file"
 
+// DefaultPath is where a first config belongs, or "" for a user with no home. Root's goes where the service looks.
+func DefaultPath() string {
+	if file := os.Getenv(pathVariable); file != "" {
+		return file
+	}
+	if os.Geteuid() == 0 {
+		return systemPath
+	}
+	if folder := userFolder("XDG_CONFIG_HOME", ".config"); folder != "" {
+		return filepath.Join(folder, "config.yaml")
+	}
+	return ""
+}
+
 // find returns the user's file, else the system's, else "".
 func find(system string) string {
 	if folder := userFolder("XDG_CONFIG_HOME", ".config"); folder != "" {

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+
+	"hermes-sre/internal/api"
+	"hermes-sre/internal/commander"
+	"hermes-sre/internal/config"
+	"hermes-sre/internal/history"
+	"hermes-sre/internal/logs"
+	"hermes-sre/internal/service"
+	"hermes-sre/internal/socket"
+	"hermes-sre/internal/trust"
+)
+
+// app is what the commands share.
+type app struct {
+	Env
+	configPath string
+	json       bool
+	// started is set once the command line has been understood.
+	started bool
+	store   *history.Store
+}
+
+func (a *app) close() {
+	if a.store != nil {
+		_ = a.store.Close() // every write was committed when it was made
+	}
+}
+
+// engine is the system service where that is installed, and otherwise a commander in this process.
+func (a *app) engine() (api.Engine, error) {
+	if a.Service != "" {
+		if given, _ := filepath.Abs(a.configPath); a.configPath != "" && given != service.ConfigPath {
+			a.notef("The system service answers, with the settings in %s; %s is not used.", service.ConfigPath, a.configPath)
+		}
+		return socket.NewClient(a.Service), nil
+	}
+	cfg, _, err := config.Load(a.configPath)
+	if err != nil {
+		return nil, err
+	}
+	return a.commander(commander.Options{Config: cfg})
+}
+
+// commander opens the history that the settings name. It creates nothing until something is stored.
+func (a *app) commander(options commander.Options) (*commander.Commander, error) {
+	stateDir := options.Config.StateDir
+	// The history holds approvals, so whoever can write it can have root act.
+	if os.Geteuid() == 0 {
+		if err := trust.RootOnly(stateDir); err != nil {
+			return nil, err
+		}
+	}
+	a.store = history.New(stateDir, history.RuntimeDir(stateDir))
+	options.Machine, options.Clock, options.Store = a.Machine, a.Clock, a.store
+	return commander.New(options), nil
+}
+
+// ask puts one request to the engine, in the name of whoever runs the command.
+func ask[Request, Answer any](ctx context.Context, a *app, method func(api.Engine, context.Context, Request) (Answer, error), request Request) (Answer, error) {
+	engine, err := a.engine()
+	if err != nil {
+		var none Answer
+		return none, err
+	}
+	return method(engine, asCaller(ctx, "cli"), request)
+}
+
+func asCaller(ctx context.Context, door string) context.Context {
+	account := "uid " + strconv.Itoa(os.Geteuid())
+	if current, err := user.Current(); err == nil {
+		account = current.Username
+	}
+	if person := os.Getenv("SUDO_USER"); person != "" && os.Geteuid() == 0 {
+		account = logs.Clean(person, 40) + " as root"
+	}
+	return api.WithCaller(ctx, api.Caller{Account: account, Door: door})
+}
+
+func (a *app) notef(format string, args ...any) { fmt.Fprintf(a.Stderr, format+"\n", args...) }

@@ -1,0 +1,137 @@
+// Package cli is the command line. Each command is one file.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"hermes-sre/internal/config"
+	"hermes-sre/internal/host"
+	"hermes-sre/internal/host/linux"
+	"hermes-sre/internal/service"
+)
+
+// Env is the world that a command runs in.
+type Env struct {
+	Args           []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Machine        host.Machine
+	Clock          host.Clock
+	// Service is the socket of the system service, or empty where none is installed.
+	Service string
+}
+
+// Main runs the process's own command line on the real machine, and returns the exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	machine := linux.New()
+	defer machine.Close()
+	env := Env{Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Machine: machine, Clock: host.SystemClock{}}
+	if service.Installed() {
+		env.Service = service.SocketPath
+	}
+	return Run(ctx, env)
+}
+
+// The exit codes. `check` has its own meanings for them.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// exit is the error of a command that chooses its exit code. With no err, it has said all that it had to.
+type exit struct {
+	code int
+	err  error
+}
+
+func (e exit) Error() string { return fmt.Sprint(e.err) }
+func (e exit) Unwrap() error { return e.err }
+
+// Run runs one command, and returns its exit code.
+func Run(ctx context.Context, env Env) int {
+	app := &app{Env: env}
+	defer app.close()
+	root := newRootCommand(app)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	chosen := exit{exitFailed, err}
+	if !errors.As(err, &chosen) && !app.started {
+		chosen = exit{exitUsage, fmt.Errorf("%w\nRun `%s --help` for the usage", err, command.CommandPath())}
+	}
+	var invalid *config.Invalid
+	switch {
+	case chosen.err == nil:
+	case errors.As(chosen.err, &invalid):
+		fmt.Fprintln(env.Stderr, invalid)
+	case errors.Is(chosen.err, context.Canceled):
+		fmt.Fprintln(env.Stderr, "hermes-sre: interrupted")
+	default:
+		fmt.Fprintln(env.Stderr, "hermes-sre:", chosen.err)
+	}
+	return chosen.code
+}
+
+func newRootCommand(app *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "hermes-sre",
+		Short: "An on-call engineer for Linux hosts",
+		Long: "hermes-sre detects a fault, finds its cause, applies only an allow-listed fix, and proves that the fix held.\n" +
+			"Start with `hermes-sre check`, which changes nothing.",
+		Version: version(), SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+			app.started = err == nil
+			return err
+		},
+	}
+	root.SetArgs(append([]string{}, app.Args...))
+	root.SetIn(app.Stdin)
+	root.SetOut(app.Stdout)
+	root.SetErr(app.Stderr)
+	root.PersistentFlags().StringVar(&app.configPath, "config", "", "the settings `FILE`")
+	root.PersistentFlags().BoolVar(&app.json, "json", false, "print JSON")
+	root.AddCommand(
+		newCheckCommand(app),
+		newWatchCommand(app),
+		newMCPCommand(app),
+		newLogsCommand(app),
+		newApproveCommand(app),
+		newDenyCommand(app),
+		newAckCommand(app),
+		newCloseCommand(app),
+		newRetryCommand(app),
+		newSilenceCommand(app),
+		newHistoryCommand(app),
+		newInitCommand(app),
+	)
+	return root
+}
+
+// group makes a command that only holds others. Left to itself, cobra answers a mistyped one with help and success.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
+	command.AddCommand(commands...)
+	return command
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// print writes data to stdout: as JSON under --json, and otherwise as the text.
+func (a *app) print(data any, text string) error {
+	if a.json {
+		encoder := json.NewEncoder(a.Stdout)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(data)
+	}
+	if a.isColourful() {
+		text = coloured(text)
+	}
+	_, err := fmt.Fprintln(a.Stdout, strings.TrimRight(text, "\n"))
+	return err
+}
+
+func (a *app) isColourful() bool {
+	file, ok := a.Stdout.(*os.File)
+	return ok && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd()))
+}
+
+var leadingSeverity = regexp.MustCompile(`(?m)^P[0-3]\b`)
+
+func coloured(text string) string {
+	codes := map[string]string{"P0": "1;31", "P1": "31", "P2": "33", "P3": "36"}
+	return leadingSeverity.ReplaceAllStringFunc(text, func(severity string) string {
+		return "\x1b[" + codes[severity] + "m" + severity + "\x1b[0m"
+	})
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"hermes-sre/internal/api"
+	"hermes-sre/internal/human"
+	"hermes-sre/internal/report"
+)
+
+func newSilenceCommand(app *app) *cobra.Command {
+	var length span
+	var reason string
+	command := &cobra.Command{
+		Use:   "silence [SUBJECT] --for DURATION",
+		Short: "Start maintenance: incidents are recorded, and nothing is fixed or sent",
+		Long: "Start maintenance: incidents are recorded, and nothing is fixed or sent.\n" +
+			"SUBJECT is a unit, a path, a probe's URL, a category, or a glob of those. Without one, the whole host is silenced.",
+		Example: "  hermes-sre silence nginx --for 2h --reason 'moving to the new config'",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			request := api.SilenceRequest{Subject: strings.Join(args, ""), Seconds: length.seconds(), Reason: reason}
+			silence, err := ask(command.Context(), app, api.Engine.Silence, request)
+			if err != nil {
+				return err
+			}
+			return app.print(silence, fmt.Sprintf("Silenced %s until %s.", silence.Scope(), human.Stamp(silence.Until)))
+		},
+	}
+	command.Flags().Var(&length, "for", "how long it lasts, such as 30m or 2h")
+	command.Flags().StringVar(&reason, "reason", "", "what it is for")
+	_ = command.MarkFlagRequired("for") // it fails only for a flag that does not exist
+	command.AddCommand(newSilenceListCommand(app), newSilenceEndCommand(app))
+	return command
+}
+
+func newSilenceListCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the silences in force", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			silences, err := ask(command.Context(), app, api.Engine.Silences, api.Nothing{})
+			if err != nil {
+				return err
+			}
+			return app.print(silences, report.Silences(silences, app.Clock.Now()))
+		},
+	}
+}
+
+func newSilenceEndCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "end [SUBJECT]", Short: "End the silence of a subject, or every silence", Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			ended, err := ask(command.Context(), app, api.Engine.EndSilences, api.EndSilenceRequest{Subject: strings.Join(args, "")})
+			if err != nil {
+				return err
+			}
+			return app.print(ended, fmt.Sprintf("Ended %s.", human.Count(len(ended), "silence")))
+		},
+	}
+}

@@ -1,0 +1,213 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"hermes-sre/internal/api"
+	"hermes-sre/internal/commander"
+	"hermes-sre/internal/config"
+	"hermes-sre/internal/history"
+	"hermes-sre/internal/human"
+	"hermes-sre/internal/report"
+	"hermes-sre/internal/service"
+	"hermes-sre/internal/socket"
+	"hermes-sre/internal/trust"
+	"hermes-sre/internal/watch"
+)
+
+// watchCommand is one run of `watch`.
+type watchCommand struct {
+	*app
+	settings                       watchSettings
+	once, dryRun, validate, listen bool
+}
+
+func newWatchCommand(app *app) *cobra.Command {
+	w := &watchCommand{app: app}
+	command := &cobra.Command{
+		Use:   "watch",
+		Short: "Run the watchdog",
+		Long: "Run the watchdog. It observes, and fixes only what the allow-list names: after approval, or by itself with auto_remediate.\n" +
+			"Flags override the settings file, and SIGHUP reads the file again.",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return w.run(command.Context()) },
+	}
+	flags := command.Flags()
+	flags.BoolVar(&w.once, "once", false, "confirm what is wrong, see any fix through, and exit")
+	flags.BoolVar(&w.dryRun, "dry-run", false, "show what one poll would do; change, store and send nothing")
+	flags.BoolVar(&w.validate, "validate-config", false, "check the settings, and exit")
+	flags.BoolVar(&w.listen, "listen", false, "serve the socket of the system service")
+	flags.Lookup("listen").Hidden = true
+	w.settings.register(flags)
+	return command
+}
+
+func (w *watchCommand) run(ctx context.Context) error {
+	cfg, warnings, err := w.settings.load(ctx, w.app)
+	if w.validate {
+		return w.printValidation(cfg, warnings, err)
+	}
+	w.warn(warnings)
+	if err != nil {
+		return err
+	}
+	log := &watch.Log{Events: w.Stdout, Notices: w.Stderr, JSON: w.json}
+	engine, err := w.commander(commander.Options{Config: cfg, Observer: log.Observe})
+	if err != nil {
+		return err
+	}
+	if w.dryRun {
+		health, err := engine.Check(ctx, api.Nothing{})
+		if err != nil {
+			return err
+		}
+		w.notef("A dry run: nothing is changed, stored or sent.")
+		return w.print(health, report.Health(health))
+	}
+	release, err := w.takePost(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer release()
+	watchdog := &watch.Watchdog{Commander: engine, Clock: w.Clock, Log: log, Wake: &watch.Alarm{}}
+	if w.once {
+		return w.runOnce(ctx, watchdog)
+	}
+	return w.runForGood(ctx, watchdog)
+}
+
+func (w *watchCommand) warn(warnings []config.Problem) {
+	for _, warning := range warnings {
+		w.notef("%s", warning)
+	}
+}
+
+// takePost makes this process the one watchdog of its history.
+func (w *watchCommand) takePost(ctx context.Context, cfg *config.Config) (release func(), err error) {
+	if w.Service != "" && !w.listen {
+		return nil, errors.New("the system service is this host's watchdog, so a second one does not start; see `systemctl status hermes-sre`, or use --dry-run")
+	}
+	if err := w.store.Compatible(ctx); err != nil {
+		return nil, err
+	}
+	release, err = w.store.Claim("watchdog")
+	switch {
+	case errors.Is(err, history.ErrHeld):
+		return nil, fmt.Errorf("another watchdog is running on %s; stop that one, or give this one its own state_dir", cfg.StateDir)
+	case err != nil:
+		w.notef("%v", err)
+		return func() {}, nil
+	case os.Geteuid() == 0:
+		// In a shared folder, another user may have made the state folder between the first look and now.
+		if err := trust.RootOnly(cfg.StateDir); err != nil {
+			release()
+			return nil, err
+		}
+	}
+	return release, nil
+}
+
+func (w *watchCommand) runOnce(ctx context.Context, watchdog *watch.Watchdog) error {
+	round, err := watchdog.Once(ctx)
+	if round == nil {
+		return err
+	}
+	ongoing := 0
+	for _, i := range round.Incidents {
+		if !i.Ended() {
+			ongoing++
+			w.notef("%s is %s: %s. %s", i.ID, i.Status, i.Title, i.Next)
+		}
+	}
+	if ongoing == 0 {
+		w.notef("%s has no open incident.", watchdog.Commander.Config().HostName)
+	}
+	return err
+}
+
+func (w *watchCommand) runForGood(ctx context.Context, watchdog *watch.Watchdog) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	// Without this, a reader that goes away would end the watchdog at its next line.
+	signal.Ignore(syscall.SIGPIPE)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-hangups:
+				w.reload(ctx, watchdog)
+			}
+		}
+	}()
+	served := make(chan error, 1)
+	if err := w.serve(ctx, watchdog.Commander, func(err error) { served <- err; stop() }); err != nil {
+		return err
+	}
+	w.announce(watchdog)
+	watchdog.Run(ctx)
+	return <-served
+}
+
+// serve calls done when it has stopped serving, which is when ctx ends or the socket fails.
+func (w *watchCommand) serve(ctx context.Context, engine *commander.Commander, done func(error)) error {
+	if !w.listen {
+		context.AfterFunc(ctx, func() { done(nil) })
+		return nil
+	}
+	program, err := os.Executable()
+	if err == nil {
+		err = trust.RootOnly(program)
+	}
+	if err != nil {
+		return err
+	}
+	listener, err := socket.Listen(service.SocketPath)
+	if err != nil {
+		return err
+	}
+	go func() { done(socket.Serve(ctx, listener, engine, engine.Config)) }()
+	return nil
+}
+
+func (w *watchCommand) announce(watchdog *watch.Watchdog) {
+	cfg, mode := watchdog.Commander.Config(), "allowed fixes wait for approval"
+	if cfg.AutoRemediate {
+		mode = "allowed fixes run unattended"
+	}
+	watchdog.Log.Printf("watching %s every %s; %s; the history is in %s", cfg.HostName, human.Duration(cfg.PollInterval.Duration()), mode, cfg.StateDir)
+}
+
+func (w *watchCommand) reload(ctx context.Context, watchdog *watch.Watchdog) {
+	old := watchdog.Commander.Config()
+	cfg, warnings, err := w.settings.load(ctx, w.app)
+	for _, warning := range warnings {
+		watchdog.Log.Printf("%s", warning)
+	}
+	if err != nil {
+		watchdog.Log.Printf("%v\nthe new settings were refused, and the old ones stay in force", err)
+		return
+	}
+	if cfg.StateDir != old.StateDir {
+		watchdog.Log.Printf("warning: state_dir changes only with a restart; the history stays in %s", old.StateDir)
+		cfg.StateDir = old.StateDir
+	}
+	if w.listen {
+		for _, path := range service.OutsideSandbox(cfg, w.Machine) {
+			watchdog.Log.Printf("warning: %s is allowed, but outside the service's sandbox; run `sudo hermes-sre service install --yes` again", path)
+		}
+	}
+	watchdog.Commander.Reconfigure(cfg)
+	watchdog.Log.Printf("the settings were reloaded")
+	watchdog.Wake.Ring()
+}

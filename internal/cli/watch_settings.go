@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"hermes-sre/internal/config"
+	"hermes-sre/internal/human"
+)
+
+// watchSettings are the flags of `watch` that override the settings file.
+type watchSettings struct {
+	flags *pflag.FlagSet
+	given config.Config
+}
+
+func (s *watchSettings) register(flags *pflag.FlagSet) {
+	s.flags = flags
+	flags.BoolVar(&s.given.AutoRemediate, "auto-remediate", false, "run allow-listed fixes without approval")
+	flags.Float64Var((*float64)(&s.given.PollInterval), "interval", 0, "`SECONDS` between polls")
+	flags.Float64Var(&s.given.CPUThreshold, "cpu-threshold", 0, "the `PERCENT` at which CPU use is a breach")
+	flags.Float64Var(&s.given.MemThreshold, "mem-threshold", 0, "the `PERCENT` at which memory use is a breach")
+	flags.Float64Var(&s.given.DiskThreshold, "disk-threshold", 0, "the `PERCENT` at which a file system is too full")
+	flags.StringVar(&s.given.DiskPath, "disk-path", "", "the `PATH` whose file system stands for the host's disk; all are watched")
+}
+
+func override[T any](s *watchSettings, flag string, setting *T, given T) {
+	if s.flags.Changed(flag) {
+		*setting = given
+	}
+}
+
+// load reads the file, lays the flags over it, and checks the result against the machine.
+func (s *watchSettings) load(ctx context.Context, app *app) (*config.Config, []config.Problem, error) {
+	cfg, warnings, err := config.Load(app.configPath)
+	if err != nil {
+		return nil, warnings, err
+	}
+	override(s, "auto-remediate", &cfg.AutoRemediate, s.given.AutoRemediate)
+	override(s, "interval", &cfg.PollInterval, s.given.PollInterval)
+	override(s, "cpu-threshold", &cfg.CPUThreshold, s.given.CPUThreshold)
+	override(s, "mem-threshold", &cfg.MemThreshold, s.given.MemThreshold)
+	override(s, "disk-threshold", &cfg.DiskThreshold, s.given.DiskThreshold)
+	override(s, "disk-path", &cfg.DiskPath, s.given.DiskPath)
+	if err := cfg.Validate(); err != nil {
+		return nil, warnings, err
+	}
+	return cfg, append(warnings, cfg.CheckAgainst(ctx, app.Machine)...), nil
+}
+
+func (w *watchCommand) printValidation(cfg *config.Config, warnings []config.Problem, err error) error {
+	problems := append([]config.Problem{}, warnings...)
+	var invalid *config.Invalid
+	if errors.As(err, &invalid) {
+		problems = append(problems, invalid.Problems...)
+	} else if err != nil {
+		problems = append(problems, config.Problem{Message: err.Error()})
+	}
+	slices.SortStableFunc(problems, func(a, b config.Problem) int { return cmp.Compare(a.Line, b.Line) })
+	if !w.json {
+		w.warn(problems)
+	}
+	text := "There is no settings file, so the defaults apply. `hermes-sre init` writes one."
+	if err == nil && cfg.Path != "" {
+		text = fmt.Sprintf("%s is valid, with %s.", cfg.Path, human.Count(len(warnings), "warning"))
+	}
+	if err == nil || w.json {
+		result := struct {
+			Valid    bool             `json:"valid"`
+			Problems []config.Problem `json:"problems"`
+		}{err == nil, problems}
+		if err := w.print(result, text); err != nil {
+			return err
+		}
+	}
+	if err != nil {
+		return exit{code: exitFailed}
+	}
+	return nil
+}

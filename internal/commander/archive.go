@@ -1,0 +1,108 @@
+package commander
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"hermes-sre/internal/api"
+	"hermes-sre/internal/history"
+	"hermes-sre/internal/incident"
+	"hermes-sre/internal/logs"
+	"hermes-sre/internal/report"
+)
+
+const (
+	longestNote = 4000 // characters
+	// mostMatches bounds a search that asks for everything.
+	mostMatches = 1000
+)
+
+// Incident implements api.Archive.
+func (c *Commander) Incident(ctx context.Context, ref api.IncidentRef) (*incident.Incident, error) {
+	i, err := c.store.Get(ctx, ref.ID)
+	if errors.Is(err, history.ErrNotFound) {
+		return nil, api.NotFound.Errorf("there is no incident %q on %s; an id looks like INC-42, and `hermes-sre history list` shows them", logs.Clean(ref.ID, 40), c.Config().HostName)
+	}
+	return i, err
+}
+
+// ongoing is Incident for a request that makes no sense once the incident has ended.
+func (c *Commander) ongoing(ctx context.Context, id string) (*incident.Incident, error) {
+	i, err := c.Incident(ctx, api.IncidentRef{ID: id})
+	if err == nil && i.Ended() {
+		return nil, errEnded(i)
+	}
+	return i, err
+}
+
+func errEnded(i *incident.Incident) error {
+	return api.NotNow.Errorf("%s on %s is %s already, so there is nothing left to do for it", i.ID, i.Host, i.Status)
+}
+
+// Incidents implements api.Archive.
+func (c *Commander) Incidents(ctx context.Context, query api.IncidentQuery) (api.IncidentList, error) {
+	if query.Limit < 0 {
+		return api.IncidentList{}, api.BadRequest.Errorf("the limit must be 0, for all, or more")
+	}
+	fetch := 0
+	if query.Limit > 0 && !query.ActiveOnly {
+		fetch = query.Limit + 1
+	}
+	var found []*incident.Incident
+	var err error
+	switch {
+	case query.Text != "":
+		found, err = c.store.Search(ctx, query.Text, cmp.Or(fetch, mostMatches+1))
+		query.Limit = cmp.Or(query.Limit, mostMatches)
+	case query.ActiveOnly:
+		found, err = c.store.Active(ctx)
+	default:
+		found, err = c.store.List(ctx, fetch)
+	}
+	if query.ActiveOnly {
+		found = slices.DeleteFunc(found, (*incident.Incident).Ended)
+	}
+	list := api.IncidentList{Host: c.Config().HostName, Incidents: found, More: query.Limit > 0 && len(found) > query.Limit}
+	if list.More {
+		list.Incidents = found[:query.Limit]
+	}
+	return list, err
+}
+
+// Postmortem implements api.Archive.
+func (c *Commander) Postmortem(ctx context.Context, request api.PostmortemRequest) (api.Postmortem, error) {
+	return within(ctx, func(ctx context.Context) (api.Postmortem, error) {
+		i, err := c.Incident(ctx, api.IncidentRef{ID: request.IncidentID})
+		if err != nil {
+			return api.Postmortem{}, err
+		}
+		if len([]rune(request.Analysis)) > longestNote || len([]rune(request.Prevention)) > longestNote {
+			return api.Postmortem{}, api.BadRequest.Errorf("the analysis and the prevention may have %d characters each; shorten them", longestNote)
+		}
+		if request.Analysis+request.Prevention != "" {
+			l, err := c.transact(ctx, func(l *ledger) error {
+				notes := &l.get(i.UID).Notes
+				notes.By = callerOf(ctx)
+				notes.Analysis = cmp.Or(logs.CleanLines(request.Analysis, longestNote), notes.Analysis)
+				notes.Prevention = cmp.Or(logs.CleanLines(request.Prevention, longestNote), notes.Prevention)
+				return nil
+			}, i.UID)
+			if err != nil {
+				return api.Postmortem{}, err
+			}
+			i = l.get(i.UID)
+		}
+		return c.writePostmortem(i)
+	})
+}
+
+func (c *Commander) writePostmortem(i *incident.Incident) (api.Postmortem, error) {
+	markdown, err := report.Postmortem(i)
+	if err != nil {
+		return api.Postmortem{}, err
+	}
+	path, err := c.store.Keep("reports/"+i.ID+".md", []byte(markdown))
+	return api.Postmortem{Host: i.Host, ID: i.ID, Path: path, Markdown: markdown}, err
+}

@@ -1,0 +1,159 @@
+package commander
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"hermes-sre/internal/history"
+	"hermes-sre/internal/incident"
+)
+
+// recentPast is how long an ended incident still bears on new ones, as a relapse or as attempts.
+const recentPast = time.Hour
+
+// ledger is the stored state that a decision rests on.
+type ledger struct {
+	now time.Time
+	// incidents holds those that are going on or ended lately, newest first.
+	incidents []*incident.Incident
+	silences  []incident.Silence
+}
+
+func (c *Commander) readLedger(ctx context.Context) (*ledger, error) {
+	l := &ledger{now: c.clock.Now()}
+	var incidentsErr, silencesErr error
+	l.incidents, incidentsErr = c.store.ActiveSince(ctx, l.now.Add(-recentPast))
+	l.silences, silencesErr = c.silences(ctx)
+	if incidentsErr != nil {
+		return l, incidentsErr
+	}
+	return l, silencesErr
+}
+
+func (l *ledger) active() []*incident.Incident {
+	return slices.DeleteFunc(slices.Clone(l.incidents), (*incident.Incident).Ended)
+}
+
+// get returns nil for an incident that ended long ago.
+func (l *ledger) get(uid string) *incident.Incident {
+	if at := slices.IndexFunc(l.incidents, func(i *incident.Incident) bool { return i.UID == uid }); at >= 0 {
+		return l.incidents[at]
+	}
+	return nil
+}
+
+func (l *ledger) silenceOver(i *incident.Incident, targets ...string) (incident.Silence, bool) {
+	for _, silence := range l.silences {
+		if silence.Covers(i.Finding, targets...) {
+			return silence, true
+		}
+	}
+	return incident.Silence{}, false
+}
+
+// version is an incident as it was before a transaction.
+type version struct {
+	record    []byte
+	lastEvent incident.Event
+}
+
+func versionOf(i *incident.Incident) version {
+	record, _ := json.Marshal(i) // plain data
+	v := version{record: record}
+	if len(i.Timeline) > 0 {
+		v.lastEvent = i.Timeline[len(i.Timeline)-1]
+	}
+	return v
+}
+
+func (v version) eventsSince(i *incident.Incident) []incident.Event {
+	for n, event := range slices.Backward(i.Timeline) {
+		if event == v.lastEvent {
+			return i.Timeline[n+1:]
+		}
+	}
+	return i.Timeline
+}
+
+// transact makes a read, a decision and a write one step for all processes, and returns the state after it.
+// It saves whatever decide changed. Incidents that ended long ago are loaded only if their uids are given.
+func (c *Commander) transact(ctx context.Context, decide func(*ledger) error, uids ...string) (*ledger, error) {
+	unlock, err := c.store.Lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A caller that hangs up must not leave half of a decision behind.
+	l, saved, err := c.decideAndSave(context.WithoutCancel(ctx), decide, uids)
+	unlock()
+	for i, events := range saved {
+		c.publish(i, events)
+	}
+	return l, err
+}
+
+func (c *Commander) decideAndSave(ctx context.Context, decide func(*ledger) error, uids []string) (*ledger, map[*incident.Incident][]incident.Event, error) {
+	l, err := c.readLedger(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, uid := range uids {
+		if l.get(uid) == nil {
+			old, err := c.store.Get(ctx, uid)
+			if err != nil {
+				return nil, nil, err
+			}
+			l.incidents = append(l.incidents, old)
+		}
+	}
+	before := map[*incident.Incident]version{}
+	for _, i := range l.incidents {
+		before[i] = versionOf(i)
+	}
+	if err := decide(l); err != nil {
+		return nil, nil, err
+	}
+	saved := map[*incident.Incident][]incident.Event{}
+	for _, i := range l.incidents {
+		if bytes.Equal(before[i].record, versionOf(i).record) {
+			continue
+		}
+		if err := c.store.Save(ctx, i); err != nil {
+			return nil, saved, err
+		}
+		saved[i] = before[i].eventsSince(i)
+	}
+	return l, saved, nil
+}
+
+// publish tells the observer, and keeps the post-mortem of an incident that has an ending up to date.
+func (c *Commander) publish(i *incident.Incident, events []incident.Event) {
+	if len(events) == 0 {
+		return
+	}
+	if c.observer != nil {
+		c.observer(i, events)
+	}
+	if i.ID != "" && (i.Ended() || i.Status == incident.Escalated) {
+		_, _ = c.writePostmortem(i) // it can be written again from the record at any time
+	}
+}
+
+// mergeSpool moves what a full disk held up into the database, once that takes it.
+func (c *Commander) mergeSpool(ctx context.Context) error {
+	if !c.store.Spooling() {
+		return nil
+	}
+	unlock, err := c.store.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := c.store.Merge(ctx); errors.Is(err, history.ErrNewerFormat) {
+		return err
+	}
+	return nil
+}

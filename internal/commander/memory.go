@@ -1,0 +1,100 @@
+package commander
+
+import (
+	"context"
+	"reflect"
+	"sync"
+	"time"
+
+	"hermes-sre/internal/changes"
+	"hermes-sre/internal/detect"
+	"hermes-sre/internal/history"
+	"hermes-sre/internal/host"
+	"hermes-sre/internal/recorder"
+	"hermes-sre/internal/survey"
+)
+
+const (
+	// diagnosisPast is how far back a diagnosis looks for growth.
+	diagnosisPast = 6 * time.Hour
+	// A sample goes to disk, and the service map is learned again, this often.
+	storeEvery, learnEvery = time.Minute, time.Minute
+	// A service that has just started opens its ports a little later, so the map is learned more often meanwhile.
+	youngService, learnYoungEvery = 30 * time.Second, 2 * time.Second
+)
+
+// memory is what the machine was like before: its samples, its service map and its boots.
+// All of it is a help and none a need, so a history that cannot be read or written leaves it empty.
+type memory struct {
+	machine  host.Observer
+	clock    host.Clock
+	store    *history.Store
+	recorder recorder.Recorder
+
+	mu                             sync.Mutex
+	sampledAt, storedAt, learnedAt time.Time
+}
+
+func (m *memory) past(ctx context.Context, since time.Time) recorder.Series {
+	stored, _ := m.store.Samples(ctx, since, m.clock.Now(), recorder.Capacity)
+	return m.recorder.After(stored).Since(since)
+}
+
+func (m *memory) serviceMap(ctx context.Context) (known survey.Map) {
+	_ = m.store.LoadFact(ctx, history.ServiceMap, &known)
+	return known
+}
+
+func (m *memory) boots(ctx context.Context) (boots []changes.Boot) {
+	_ = m.store.LoadFact(ctx, history.Boots, &boots)
+	return boots
+}
+
+// due reports whether so long has passed since last, either way, and if so starts the count again.
+func (m *memory) due(last *time.Time, now time.Time, every time.Duration) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !last.IsZero() && now.Sub(*last).Abs() < every {
+		return false
+	}
+	*last = now
+	return true
+}
+
+// note takes in a look. Looks that come faster than the polls do not push older samples out.
+func (m *memory) note(ctx context.Context, look *detect.Look, pollInterval time.Duration) {
+	if m.due(&m.sampledAt, look.At, min(pollInterval/2, storeEvery)) {
+		sample := look.Sample()
+		m.recorder.Add(sample)
+		if sample.Owners != nil && m.due(&m.storedAt, look.At, storeEvery) {
+			_ = m.store.AddSample(ctx, sample)
+		}
+	}
+	every := learnEvery
+	for _, unit := range look.Units {
+		if unit.Watched && unit.Up() && look.At.Sub(unit.StartedAt) < youngService+pollInterval {
+			every = learnYoungEvery
+		}
+	}
+	if m.due(&m.learnedAt, look.At, every) {
+		m.learn(ctx, look)
+	}
+}
+
+func (m *memory) learn(ctx context.Context, look *detect.Look) {
+	known := m.serviceMap(ctx)
+	learned := survey.New(ctx, m.machine, m.clock, known).Learn(len(look.Symptoms()) == 0)
+	boots, rebooted := changes.Note(m.boots(ctx), look.Identity, look.At)
+	if ctx.Err() != nil || (!rebooted && reflect.DeepEqual(known, learned)) {
+		return
+	}
+	unlock, err := m.store.Lock(ctx)
+	if err != nil {
+		return
+	}
+	defer unlock()
+	_ = m.store.SaveFact(ctx, history.ServiceMap, learned)
+	if rebooted {
+		_ = m.store.SaveFact(ctx, history.Boots, boots)
+	}
+}

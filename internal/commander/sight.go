@@ -1,0 +1,58 @@
+package commander
+
+import (
+	"context"
+	"slices"
+
+	"hermes-sre/internal/detect"
+	"hermes-sre/internal/diagnose"
+	"hermes-sre/internal/incident"
+	"hermes-sre/internal/remediate"
+)
+
+// sight is a look, with the ledger as it stood just before.
+type sight struct {
+	*detect.Look
+	before *ledger
+	// storeErr says why the ledger is empty. The look is taken all the same.
+	storeErr error
+}
+
+func (c *Commander) observe(ctx context.Context, detector *detect.Detector) (*sight, error) {
+	s := &sight{}
+	s.before, s.storeErr = c.readLedger(ctx)
+	var scope detect.Scope
+	for _, i := range s.before.active() {
+		scope.Units = append(scope.Units, i.Units()...)
+	}
+	var err error
+	s.Look, err = detector.Look(ctx, c.Config(), scope)
+	return s, err
+}
+
+// speaksOf reports whether the look can be held against an incident: another door may have widened it,
+// or acted on it, while the look was being taken.
+func (s *sight) speaksOf(i *incident.Incident) bool {
+	before := s.before.get(i.UID)
+	sameRun := func(a, b incident.Fix) bool { return a.BeganAt.Equal(b.BeganAt) && a.EndedAt.Equal(b.EndedAt) }
+	return before != nil && len(before.Symptoms) == len(i.Symptoms) && slices.EqualFunc(before.Fixes, i.Fixes, sameRun)
+}
+
+func (c *Commander) explain(ctx context.Context, s *sight, symptoms []incident.Symptom) (diagnose.Report, error) {
+	if len(symptoms) == 0 {
+		return diagnose.Report{}, nil
+	}
+	env := c.fixEnv()
+	// Passing over what has failed or was denied lets the plan fall back on another cure.
+	allowed := func(step incident.Step) bool {
+		spent := slices.ContainsFunc(s.before.active(), func(i *incident.Incident) bool {
+			earlier := i.Earlier(step)
+			return earlier != nil && earlier.Outcome != incident.Running
+		})
+		return !spent && remediate.Allowed(ctx, env, step)
+	}
+	return diagnose.Explain(ctx, diagnose.Input{
+		Machine: c.machine, Clock: c.clock, Config: env.Config, Look: s.Look, Allowed: allowed,
+		Past: c.memory.past(ctx, s.At.Add(-diagnosisPast)), Known: c.memory.serviceMap(ctx), Boots: c.memory.boots(ctx),
+	}, symptoms)
+}

@@ -1,0 +1,90 @@
+// Package watch is the watchdog: it paces the commander's rounds, and answers to systemd and to signals.
+package watch
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"hermes-sre/internal/commander"
+	"hermes-sre/internal/host"
+	"hermes-sre/internal/verify"
+)
+
+// Watchdog runs the loop.
+type Watchdog struct {
+	Commander *commander.Commander
+	Clock     host.Clock
+	Log       *Log
+	// Wake cuts a wait short, as new settings must. It may be nil.
+	Wake *Alarm
+
+	pulse pulse
+}
+
+// Run polls until ctx ends. No failure of a source or of the history ends it.
+func (w *Watchdog) Run(ctx context.Context) {
+	patrol := w.Commander.Watchdog()
+	go w.pulse.feedSystemd(ctx)
+	var polledAt time.Time
+	for ctx.Err() == nil {
+		interval, now := w.Commander.Config().PollInterval.Duration(), w.Clock.Now()
+		take := patrol.Recheck
+		if polledAt.IsZero() || now.Sub(polledAt).Abs() >= interval {
+			take, polledAt = patrol.Poll, now
+		}
+		round := w.round(ctx, take)
+		wait := min(interval-w.Clock.Now().Sub(polledAt), interval)
+		if round != nil && round.Busy {
+			wait = min(wait, verify.Cadence)
+		}
+		if w.Wake.sleep(ctx, w.Clock, wait) {
+			polledAt = time.Time{}
+		}
+	}
+}
+
+// Once confirms what is wrong by quick rechecks, and sees each fix through to its ending. It returns the last round.
+func (w *Watchdog) Once(ctx context.Context) (*commander.Round, error) {
+	patrol, cfg := w.Commander.Watchdog(), w.Commander.Config()
+	round, err := patrol.Confirm(ctx)
+	// A symptom that comes and goes must not keep a cron job running for ever.
+	deadline := w.Clock.Now().Add(3 * (cfg.Announce + cfg.Settle + cfg.Verify).Duration())
+	for round != nil && err == nil && round.Busy && w.Clock.Now().Before(deadline) {
+		if err := w.Clock.Sleep(ctx, min(cfg.PollInterval.Duration(), verify.Cadence)); err != nil {
+			return round, err
+		}
+		round, err = patrol.Recheck(ctx)
+	}
+	if round != nil {
+		w.Log.round(round)
+	}
+	return round, err
+}
+
+// roundLimit is far above what a round takes, with room for each probe to run into its timeout.
+func (w *Watchdog) roundLimit() time.Duration {
+	var slowest time.Duration
+	for _, probe := range w.Commander.Config().Probes {
+		slowest = max(slowest, probe.Timeout.Duration())
+	}
+	return 3*time.Minute + slowest
+}
+
+func (w *Watchdog) round(ctx context.Context, take func(context.Context) (*commander.Round, error)) *commander.Round {
+	limit := w.roundLimit()
+	defer w.pulse.busyFor(limit + time.Minute)()
+	bounded, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	round, err := take(bounded)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = errors.New("a poll was given up, since the host did not answer in time")
+	}
+	if ctx.Err() == nil {
+		w.Log.trouble(err)
+	}
+	if round != nil {
+		w.Log.round(round)
+	}
+	return round
+}
