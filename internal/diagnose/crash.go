@@ -54,7 +54,7 @@ func crashed(s *scene, at visit) *candidate {
 	_, blamesNetwork := troubleIn(logs.Deciding(line.Entry).Line)
 	if blamesNetwork || aboutResources(line.Text) {
 		found.grade = likely
-	} else if s.Unit(name).Result == "start-limit-hit" {
+	} else if d.gaveUp {
 		found.kind, found.plan = "crash_loop", nil
 	}
 	return found

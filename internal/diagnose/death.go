@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"hermes-sre/internal/host"
@@ -26,6 +27,7 @@ type death struct {
 	at       time.Time
 	lasted   time.Duration // zero if unknown
 	looping  bool
+	gaveUp   bool // systemd reached its start limit
 	oom      bool
 	headline string // "gateway exited with status 3 at 03:12:04 UTC"
 	evidence []fact
@@ -51,7 +53,8 @@ func (s *scene) deathOf(name string) *death {
 
 func (s *scene) readDeath(unit host.Unit) *death {
 	d := &death{exit: unit.Exit, at: unit.StateSince, looping: !unit.Down() && s.isLooping(unit.Name), oom: unit.Result == "oom-kill"}
-	run := lastRun(s.Journal(unit.Name), !unit.Down() || unit.Result == "start-limit-hit")
+	d.gaveUp = unit.State == host.Failed && (unit.Result == "start-limit-hit" || hitStartLimit(s.Journal(unit.Name)))
+	run := lastRun(s.Journal(unit.Name), !unit.Down() || d.gaveUp)
 	var own, managers []host.JournalEntry
 	exited := false
 	for _, entry := range run {
@@ -89,6 +92,19 @@ func (s *scene) readDeath(unit host.Unit) *death {
 		d.evidence = []fact{{"systemd", fmt.Sprintf("%s is %s (%s), result %s", unit.Name, unit.State, unit.Sub, unit.Result)}}
 	}
 	return d
+}
+
+// hitStartLimit reads the journal, since a unit that crashed its way to the limit keeps the result of its last run.
+func hitStartLimit(entries []host.JournalEntry) bool {
+	for _, entry := range slices.Backward(entries) {
+		if entry.Event == host.UnitExited {
+			break
+		}
+		if entry.Manager && strings.HasSuffix(entry.Message, ": Start request repeated too quickly.") {
+			return true
+		}
+	}
+	return false
 }
 
 func isStart(entry host.JournalEntry) bool {
@@ -151,7 +167,7 @@ func (s *scene) headline(unit host.Unit, d *death) string {
 	switch {
 	case d.looping:
 		return fmt.Sprintf("%s is in a crash loop, and last %s at %s", name, how, s.clockTime(d.at))
-	case unit.Result == "start-limit-hit":
+	case d.gaveUp:
 		return fmt.Sprintf("%s %s at %s, and systemd gave up restarting it", name, how, s.clockTime(d.at))
 	}
 	return fmt.Sprintf("%s %s at %s", name, how, s.clockTime(d.at))

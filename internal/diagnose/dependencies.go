@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/human"
@@ -19,8 +20,8 @@ const maxDependencies = 8
 
 var (
 	saysRefused = regexp.MustCompile(`(?i)connection refused|ECONNREFUSED|connect\(\) (to \S+ )?failed|no live upstreams`)
-	saysSlow    = regexp.MustCompile(`(?i)timed? ?out|ETIMEDOUT|deadline exceeded`)
-	saysCutOff  = regexp.MustCompile(`(?i)unreachable|no route|name or service not known|name resolution|no such host|UnknownHost|ENOTFOUND|EAI_AGAIN|getaddrinfo|could not (resolve|translate) host`)
+	saysSlow    = regexp.MustCompile(`(?i)timed ?out|timeout|\btime out|ETIMEDOUT|deadline exceeded`)
+	saysCutOff  = regexp.MustCompile(`(?i)unreachable|no route|name or service not known|name resolution|no such host|UnknownHost|\bENOTFOUND|EAI_AGAIN|getaddrinfo|could not (resolve|translate) host`)
 	saysNetwork = regexp.MustCompile(`(?i)connect|upstream|broken pipe|ECONN|\bHTTP Error|status(code)?\W+5\d\d|\bsocket\b|\bdial\b`)
 )
 
@@ -126,7 +127,8 @@ func (s *scene) addStandingLinks(links *linkSet, at visit, vague *survey.Line) {
 			link.says = says(at.to, link.endpoint, link.trouble)
 		}
 		// With a single dependency, a complaint about a connection can mean no other.
-		link.sure = len(links.edges) == 1 && vague != nil && at.sure
+		// One that the repeated probe brought about holds even where the way here is in doubt.
+		link.sure = len(links.edges) == 1 && vague != nil && (at.sure || (at.trace != nil && !vague.At.Before(at.trace.began.Truncate(time.Second))))
 	}
 }
 

@@ -91,6 +91,12 @@ func (s *scene) finding(root node, group []explained) incident.Finding {
 			best = each
 		}
 	}
+	// A longer way to the same fault tells how it came to show, even if it took a doubtful link.
+	for _, each := range group {
+		if each.summary == best.summary && len(each.path) > len(best.path) {
+			each.grade, best = best.grade, each
+		}
+	}
 	detect.SortSymptoms(finding.Symptoms)
 	lead := finding.Symptoms[0]
 	finding.Subject, finding.Title = lead.Subject, lead.Before.Text

@@ -20,7 +20,7 @@ const (
 	tinyDescriptorLimit = 32
 )
 
-var saysNoDescriptor = regexp.MustCompile(`(?i)too many open files|EMFILE`)
+var saysNoDescriptor = regexp.MustCompile(`(?i)too many open files|\bEMFILE`)
 
 // descriptorsExhausted tells a leak, which a restart relieves, from a limit that is too low, which it does not.
 func descriptorsExhausted(s *scene, at visit) *candidate {
@@ -58,6 +58,7 @@ func descriptorsExhausted(s *scene, at visit) *candidate {
 	}
 	if leaked != "" {
 		found.summary += "; it leaks them: " + leaked
+		found.openTo = 0 // the client whose connections it forgot is no flood
 	} else if (fullest.Limit > 0 && fullest.Limit <= tinyDescriptorLimit) || (d != nil && d.atStartUp()) {
 		found.kind, found.plan, found.openTo = "descriptor_limit", nil, 0
 		found.summary += "; its limit is too low"

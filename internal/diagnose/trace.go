@@ -66,29 +66,39 @@ func (s *scene) sampleInFlight(t *trace) {
 		select {
 		case result := <-done:
 			t.timedOut = result.Failure == host.ReplyTimeout || result.Failure == host.ConnectTimeout
-			for _, socket := range latest {
-				if maker, ok := made[socket.Inode]; ok && t.timedOut {
+			if !t.timedOut {
+				return
+			}
+			// A proxy hangs up with its client, so both the last sample and one after the end count.
+			for _, socket := range slices.Concat(latest, s.noteOpenings(t, seen, made)) {
+				if maker, ok := made[socket.Inode]; ok {
 					t.opened[maker] = append(t.opened[maker], opening{s.Outgoing(socket), true})
 				}
 			}
 			return
 		case <-time.After(wait):
 		}
-		latest, _ = s.Machine.Sockets(s.ctx) // a failure has been noted by the survey's own reading
-		fresh := slices.DeleteFunc(slices.Clone(latest), func(socket host.Socket) bool {
-			far := s.Outgoing(socket)
-			return seen[socket.Inode] || far == "" || far == t.endpoint
-		})
-		for _, socket := range fresh {
-			seen[socket.Inode] = true
-		}
-		for maker, sockets := range s.makersOf(fresh) {
-			for _, socket := range sockets {
-				made[socket.Inode] = maker
-				t.opened[maker] = append(t.opened[maker], opening{to: s.Outgoing(socket)})
-			}
+		latest = s.noteOpenings(t, seen, made)
+	}
+}
+
+// noteOpenings samples the sockets, and adds the outgoing connections that it has not seen to the trace.
+func (s *scene) noteOpenings(t *trace, seen map[uint64]bool, made map[uint64]node) []host.Socket {
+	latest, _ := s.Machine.Sockets(s.ctx) // a failure has been noted by the survey's own reading
+	fresh := slices.DeleteFunc(slices.Clone(latest), func(socket host.Socket) bool {
+		far := s.Outgoing(socket)
+		return seen[socket.Inode] || far == "" || far == t.endpoint
+	})
+	for _, socket := range fresh {
+		seen[socket.Inode] = true
+	}
+	for maker, sockets := range s.makersOf(fresh) {
+		for _, socket := range sockets {
+			made[socket.Inode] = maker
+			t.opened[maker] = append(t.opened[maker], opening{to: s.Outgoing(socket)})
 		}
 	}
+	return latest
 }
 
 // makersOf finds who holds sockets that are newer than the survey. Only servers pass requests on, so only they are asked.
