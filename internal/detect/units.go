@@ -89,7 +89,7 @@ func runState(unit Unit, look *Look) Reading {
 	case unit.State == host.Failed:
 		reading = says(Present, "%s has failed (%s)", name, unit.Result)
 	// Without a run to show for it, an unwatched unit's failure was merely reset.
-	case unit.Down() && cleanOneShot && (unit.Watched || (!unit.Exit.At.IsZero() && unit.Exit.Status == 0 && unit.Exit.Signal == "")):
+	case unit.Down() && cleanOneShot && (unit.Watched || (!unit.StartedAt.IsZero() && unit.Exit == host.Exit{})):
 		reading = says(Absent, "%s finished well", name)
 	case unit.Down() && unit.Triggered:
 		reading = says(Absent, "%s waits to be started on demand", name)
