@@ -18,8 +18,10 @@ type CPUTimes struct {
 	Cores                     int
 }
 
-// Memory is measured against the limit that is nearest to being reached: the machine's, or that of a
-// cgroup that holds the whole system, as in a container. A limit on this program's own unit does not count.
+// Memory is measured against the limit of which the largest share is used: the machine's, that of a cgroup
+// that holds the whole system (as in a container), or that of system.slice or a slice above this program.
+// The machine's is left out when the whole system's cgroup has no more room left than the machine.
+// A limit on this program's own unit, or one above the machine's total, does not count.
 type Memory struct {
 	Limit uint64
 	// Used is total less available (with the shrinkable ZFS cache counted as available),
