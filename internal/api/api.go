@@ -56,6 +56,8 @@ type Controls interface {
 	Silence(context.Context, SilenceRequest) (incident.Silence, error)
 	// EndSilences returns the silences that it ended.
 	EndSilences(context.Context, EndSilenceRequest) ([]incident.Silence, error)
+	// Prune deletes incidents that ended long ago, and lists the next ones.
+	Prune(context.Context, PruneRequest) (Pruning, error)
 }
 
 // Nothing is the request of a method that needs none.

@@ -118,6 +118,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newSilenceCommand(app),
 		newHistoryCommand(app),
 		newInitCommand(app),
+		newServiceCommand(app),
 	)
 	return root
 }

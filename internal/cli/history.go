@@ -14,6 +14,7 @@ func newHistoryCommand(app *app) *cobra.Command {
 		newHistoryListCommand(app),
 		newHistoryShowCommand(app),
 		newHistorySearchCommand(app),
+		newHistoryPruneCommand(app),
 	)
 }
 

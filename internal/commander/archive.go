@@ -103,6 +103,6 @@ func (c *Commander) writePostmortem(i *incident.Incident) (api.Postmortem, error
 	if err != nil {
 		return api.Postmortem{}, err
 	}
-	path, err := c.store.Keep("reports/"+i.ID+".md", []byte(markdown))
+	path, err := c.store.Keep(reportName(i.ID), []byte(markdown))
 	return api.Postmortem{Host: i.Host, ID: i.ID, Path: path, Markdown: markdown}, err
 }

@@ -10,8 +10,11 @@ import (
 	"hermes-sre/internal/socket"
 )
 
+// Firewall holds the blocks that the service has made.
+type Firewall interface{ RemoveBlocks() error }
+
 // PlanUninstall removes what an install made. It leaves the history, and every file that a person wrote or changed.
-func PlanUninstall(ctx context.Context, firewall interface{ RemoveBlocks() error }) (*Plan, error) {
+func PlanUninstall(ctx context.Context, firewall Firewall) (*Plan, error) {
 	p := newPlan()
 	units := []string{pruneTimer, pruneUnit}
 	if Installed() {

@@ -92,6 +92,11 @@ func (c *Client) EndSilences(ctx context.Context, request api.EndSilenceRequest)
 	return call[[]incident.Silence](ctx, c, "EndSilences", request)
 }
 
+// Prune implements api.Engine.
+func (c *Client) Prune(ctx context.Context, request api.PruneRequest) (api.Pruning, error) {
+	return call[api.Pruning](ctx, c, "Prune", request)
+}
+
 // Metrics implements api.Engine.
 func (c *Client) Metrics(ctx context.Context, request api.MetricsQuery) (api.Metrics, error) {
 	return call[api.Metrics](ctx, c, "Metrics", request)

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"hermes-sre/internal/service"
+)
+
+func newServiceCommand(app *app) *cobra.Command {
+	return group("service", "Install or remove the hardened system service", newServiceInstallCommand(app), newServiceUninstallCommand(app))
+}
+
+func newServiceInstallCommand(app *app) *cobra.Command {
+	var (
+		options                        service.Options
+		yes, approveInChat, pruneTimer bool
+	)
+	command := &cobra.Command{
+		Use:   "install",
+		Short: "Run the watchdog as a system service, so that Hermes needs no root; a preview without --yes",
+		Long: "Run the watchdog as a system service, so that Hermes needs no root. Without --yes this is a preview.\n" +
+			"Run it again after an upgrade or a change of settings: it changes only what differs, and a flag that is left out keeps what is installed.",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			given := command.Flags().Changed
+			if given("prune-older-than-days") && (options.PruneDays < 1 || options.PruneDays > 36_500) {
+				return exit{exitUsage, fmt.Errorf("--prune-older-than-days must be between 1 and 36500, not %d", options.PruneDays)}
+			}
+			if given("hermes-user") && options.HermesUser == "" {
+				return exit{exitUsage, errors.New("--hermes-user is empty; name the account that runs Hermes")}
+			}
+			if given("approve-in-chat") {
+				options.ApproveInChat = &approveInChat
+			}
+			if given("prune-timer") {
+				options.PruneTimer = &pruneTimer
+			}
+			options.Config = app.configPath
+			plan, err := service.PlanInstall(command.Context(), options, app.Machine)
+			if err != nil {
+				return err
+			}
+			return app.carryOut(command.Context(), plan, yes, "The service is running, and up to date.")
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&yes, "yes", false, "take the steps")
+	flags.StringVar(&options.HermesUser, "hermes-user", "", "set hermes.user: the `ACCOUNT` that runs Hermes, which joins the group hermes-sre")
+	flags.BoolVar(&approveInChat, "approve-in-chat", false, "set approve_in_chat: the group may approve fixes, and so may a model with a terminal")
+	flags.BoolVar(&pruneTimer, "prune-timer", false, "prune the history every day")
+	flags.IntVar(&options.PruneDays, "prune-older-than-days", 0, fmt.Sprintf("have the timer keep `N` days (%d at first)", service.DefaultPruneDays))
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "with-prune-timer" { // as Hermes Incident Commander spells it
+			name = "prune-timer"
+		}
+		return pflag.NormalizedName(name)
+	})
+	return command
+}
+
+func newServiceUninstallCommand(app *app) *cobra.Command {
+	var yes bool
+	command := &cobra.Command{
+		Use: "uninstall", Short: "Remove the system service, and keep the history and your settings; a preview without --yes", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			firewall, ok := app.Machine.(service.Firewall)
+			if !ok {
+				return errors.New("this machine cannot have the system service")
+			}
+			plan, err := service.PlanUninstall(command.Context(), firewall)
+			if err != nil {
+				return err
+			}
+			return app.carryOut(command.Context(), plan, yes, "The service is not installed.")
+		},
+	}
+	command.Flags().BoolVar(&yes, "yes", false, "take the steps")
+	return command
+}
+
+// carryOut prints the plan even after a failure, since that shows how far it got.
+func (a *app) carryOut(ctx context.Context, plan *service.Plan, yes bool, outcome string) error {
+	var err error
+	if yes {
+		err = plan.Apply(ctx)
+	}
+	var done, left []string
+	for _, step := range plan.Steps {
+		if step.Done {
+			done = append(done, step.Text)
+		} else {
+			left = append(left, step.Text)
+		}
+	}
+	switch {
+	case err != nil && len(done) == 0:
+		return err
+	case err != nil:
+		outcome = ""
+	case len(plan.Steps) == 0:
+		outcome += " There is nothing to do."
+	case !yes:
+		outcome = "Nothing was changed. To take these steps, run the same command as root with --yes."
+	}
+	sections := slices.Concat(section("The service", plan.Policy), section("Done", done), section("To do", left), section("Notes", plan.Notes))
+	return errors.Join(a.print(plan, strings.Join(append(sections, outcome), "\n\n")), err)
+}
+
+func section(title string, lines []string) []string {
+	if len(lines) == 0 {
+		return nil
+	}
+	return []string{title + "\n  - " + strings.Join(lines, "\n  - ")}
+}

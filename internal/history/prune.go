@@ -1,0 +1,61 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"hermes-sre/internal/incident"
+)
+
+// EndedBefore returns up to limit of the incidents that ended before a time, the earliest first, and how many there are.
+// It leaves out one that has only reached the spool.
+func (s *Store) EndedBefore(ctx context.Context, cutoff time.Time, limit int) (found []*incident.Incident, total int, err error) {
+	found, err = s.query(ctx, "SELECT record FROM incidents WHERE ended_at < ? ORDER BY ended_at, number LIMIT ?",
+		[]any{cutoff.Unix(), limit}, func(*incident.Incident) bool { return false })
+	if err != nil {
+		return nil, 0, err
+	}
+	err = s.read(ctx, func(db *sql.DB) error {
+		return db.QueryRowContext(ctx, "SELECT count(*) FROM incidents WHERE ended_at < ?", cutoff.Unix()).Scan(&total)
+	})
+	return found, total, err
+}
+
+// Prune takes revisions by uid. It deletes each incident that ended before the cutoff and is still at that revision,
+// and returns their ids, which are never given out again. The caller holds the lock.
+func (s *Store) Prune(ctx context.Context, cutoff time.Time, revisions map[string]int) (deleted []string, err error) {
+	// The spool is merged first, or a copy there would bring an incident back.
+	err = s.mergeAnd(ctx, func(tx *sql.Tx) error {
+		for uid, revision := range revisions {
+			var number int64
+			err := tx.QueryRowContext(ctx, "DELETE FROM incidents WHERE uid = ? AND revision = ? AND ended_at < ? RETURNING number",
+				uid, revision, cutoff.Unix()).Scan(&number)
+			if errors.Is(err, sql.ErrNoRows) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			if _, err := tx.ExecContext(ctx, "DELETE FROM incident_words WHERE rowid = ?", number); err != nil {
+				return err
+			}
+			deleted = append(deleted, incident.FormatID(number))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot prune the history in %s: %w", s.stateDir, err)
+	}
+	return deleted, nil
+}
+
+// Discard removes a file that Keep wrote, if it can.
+func (s *Store) Discard(name string) {
+	for _, base := range []string{s.stateDir, s.runtimeDir} {
+		_ = os.Remove(filepath.Join(base, name))
+	}
+}
