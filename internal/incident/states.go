@@ -114,7 +114,8 @@ func (i *Incident) Begin(now time.Time, fix Fix) {
 
 // Finish records the end of an action. One that worked stays running until it is verified.
 func (i *Incident) Finish(now time.Time, step Step, detail string, worked bool) {
-	for n := range i.Fixes {
+	// The newest attempt is meant: an earlier one that a crash cut short has no end either.
+	for n := range slices.Backward(i.Fixes) {
 		fix := &i.Fixes[n]
 		if !fix.Same(step) || fix.BeganAt.IsZero() || !fix.EndedAt.IsZero() {
 			continue
@@ -128,6 +129,7 @@ func (i *Incident) Finish(now time.Time, step Step, detail string, worked bool) 
 		if i.Status == Open {
 			i.Next = fmt.Sprintf("%s was applied, and is being verified.", step)
 		}
+		return
 	}
 }
 
