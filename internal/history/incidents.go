@@ -109,9 +109,10 @@ func (s *Store) query(ctx context.Context, query string, args []any, matches fun
 	if err != nil {
 		return nil, err
 	}
+	// The spool holds the latest changes, so a limit must not cut them off.
 	for _, i := range spooled {
 		if matches(i) {
-			found = append(found, i)
+			found = slices.Insert(found, 0, i)
 		}
 	}
 	return found, nil
@@ -159,7 +160,24 @@ func (s *Store) Save(ctx context.Context, i *incident.Incident) error {
 	return s.writeOrSpool(ctx, spooledIncident+i.UID, i, func(tx *sql.Tx) error { return upsert(ctx, tx, i) })
 }
 
+// settleID renames an incident that was named while the database was out of sight, if its number is another's.
+// The clash would otherwise keep the spool from ever being merged.
+func settleID(ctx context.Context, tx *sql.Tx, i *incident.Incident) error {
+	var number int64
+	err := tx.QueryRowContext(ctx, `SELECT coalesce(
+		(SELECT number FROM incidents WHERE uid = ?1),
+		(SELECT seq + 1 FROM sqlite_sequence WHERE name = 'incidents' AND EXISTS (SELECT 1 FROM incidents WHERE number = ?2)),
+		?2)`, i.UID, numberOf(i)).Scan(&number)
+	if id := incident.FormatID(number); err == nil && number != numberOf(i) {
+		i.ID, i.Next = id, strings.ReplaceAll(i.Next, " "+i.ID+"`", " "+id+"`")
+	}
+	return err
+}
+
 func upsert(ctx context.Context, tx *sql.Tx, i *incident.Incident) error {
+	if err := settleID(ctx, tx, i); err != nil {
+		return err
+	}
 	record, err := json.Marshal(i)
 	if err != nil {
 		return err
