@@ -2,6 +2,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -88,7 +89,7 @@ func (from Sources) Since(since time.Time, units []string) []Change {
 	for n := range found {
 		found[n].At, found[n].Text = found[n].At.UTC(), logs.Clean(found[n].Text, 300)
 	}
-	slices.SortStableFunc(found, func(a, b Change) int { return b.At.Compare(a.At) })
+	slices.SortStableFunc(found, func(a, b Change) int { return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.Text, b.Text)) })
 	return slices.CompactFunc(found, func(a, b Change) bool { return a.Text == b.Text && a.At.Equal(b.At) })
 }
 
@@ -130,16 +131,26 @@ func (from Sources) ofPackages(since time.Time, units []string) []Change {
 	from.Survey.Saw("package log", err)
 	var found []Change
 	for _, p := range packages {
-		text := fmt.Sprintf("package %s %s was installed", p.Name, p.To)
-		switch p.Action {
-		case "upgrade":
-			text = fmt.Sprintf("package %s was upgraded from %s to %s", p.Name, p.From, p.To)
-		case "remove":
-			text = fmt.Sprintf("package %s was removed", p.Name)
-		}
-		found = append(found, Change{p.At, Package, from.unitOf(p.Name, units), text})
+		found = append(found, Change{p.At, Package, from.unitOf(p.Name, units), describe(p)})
 	}
 	return found
+}
+
+// describe leaves out the versions that a package manager did not log.
+func describe(p host.PackageChange) string {
+	known := func(word, version string) string {
+		if version == "" {
+			return ""
+		}
+		return word + version
+	}
+	switch p.Action {
+	case "upgrade":
+		return "package " + p.Name + " was upgraded" + known(" from ", p.From) + known(" to ", p.To)
+	case "remove":
+		return "package " + p.Name + " was removed"
+	}
+	return "package " + p.Name + known(" ", p.To) + " was installed"
 }
 
 // unitOf goes by names, which works with every package manager: nginx-common bears on nginx.service.

@@ -27,11 +27,15 @@ func Duration(d time.Duration) string {
 		}
 		return fmt.Sprintf("%d %s %d %s", d/large, largeName, d%large/small, smallName)
 	}
+	// Rounding comes first, so that 59.7 s is a minute and not "60 s".
+	if d >= time.Second {
+		d = d.Round(time.Second)
+	}
 	switch {
 	case d <= 0:
 		return "0 s"
 	case d < time.Second:
-		return fmt.Sprintf("%d ms", d.Milliseconds())
+		return fmt.Sprintf("%d ms", max(d.Milliseconds(), 1))
 	case d < time.Minute:
 		return fmt.Sprintf("%.0f s", d.Seconds())
 	case d < time.Hour:

@@ -77,10 +77,15 @@ func (r *Recorder) Add(sample Sample) {
 }
 
 // After continues older samples, such as those on disk, with the ones in memory.
+// It leaves out those that were stored before the clock was set back, and now lie in the future.
 func (r *Recorder) After(older Series) Series {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	all := slices.Concat(older, r.samples)
+	if len(r.samples) > 0 {
+		newest := r.samples[len(r.samples)-1].At
+		all = slices.DeleteFunc(all, func(s Sample) bool { return s.At.After(newest) })
+	}
 	slices.SortStableFunc(all, func(a, b Sample) int { return a.At.Compare(b.At) })
 	return slices.CompactFunc(all, func(a, b Sample) bool { return a.At.Equal(b.At) })
 }

@@ -125,6 +125,9 @@ func Thin(points []Point, limit int) []Point {
 	if len(points) <= limit {
 		return points
 	}
+	if limit < 2 {
+		return points[len(points)-max(limit, 0):]
+	}
 	thinned := make([]Point, limit)
 	for n := range thinned {
 		thinned[n] = points[n*(len(points)-1)/(limit-1)]
