@@ -17,6 +17,8 @@ const (
 	// and no single folder in it holds nearly all of that.
 	notableShare = 0.05
 	nearlyAll    = 0.8
+	// inodesMatter is the use of inodes, in percent, from which a number of files counts as weight.
+	inodesMatter = 50
 )
 
 // InspectDisk implements api.Inspector. It always describes a whole file system, so it is no way to list a private folder.
@@ -82,7 +84,7 @@ func (v visit) search(mount host.Mount, disks *api.Disks) {
 	likely := slices.Concat([]string{survey.SystemLogs}, v.Expand(v.cfg.LogDirs), v.Expand(v.cfg.Allowlist.CleanLogDirs))
 	scan := v.ScanTree(mount.Path, likely, v.Now().Add(-v.cfg.Allowlist.MaxLogAge()))
 	disks.Searched, disks.Partial = clean(mount.Path), scan.Partial
-	disks.Folders, disks.OldLogs = largestFirst(notable(scan.Below(mount.Path), mount.Path)), largestFirst(scan.OldLogs)
+	disks.Folders, disks.OldLogs = largestFirst(notable(scan.Below(mount.Path), mount)), largestFirst(scan.OldLogs)
 
 	holders := map[host.FileID]string{}
 	for _, held := range v.HeldFiles() {
@@ -109,10 +111,10 @@ func onDisk(file host.File, holders map[host.FileID]string) api.File {
 }
 
 // notable picks the folders where the bytes or the files really are.
-func notable(below map[string]survey.Tally, top string) map[string]survey.Tally {
+func notable(below map[string]survey.Tally, mount host.Mount) map[string]survey.Tally {
 	largestChild := map[string]survey.Tally{}
 	for folder, tally := range below {
-		if parent := path.Dir(folder); folder != top {
+		if parent := path.Dir(folder); folder != mount.Path {
 			largestChild[parent] = survey.Tally{Files: max(largestChild[parent].Files, tally.Files), Bytes: max(largestChild[parent].Bytes, tally.Bytes)}
 		}
 	}
@@ -121,9 +123,8 @@ func notable(below map[string]survey.Tally, top string) map[string]survey.Tally 
 	}
 	picked := map[string]survey.Tally{}
 	for folder, tally := range below {
-		child, whole := largestChild[folder], below[top]
-		// Many files matter only where they are most of all, as when the inodes run out.
-		if holds(tally.Bytes, child.Bytes, whole.Bytes) || (2*tally.Files > whole.Files && holds(int64(tally.Files), int64(child.Files), int64(whole.Files))) {
+		child, whole := largestChild[folder], below[mount.Path]
+		if holds(tally.Bytes, child.Bytes, whole.Bytes) || (mount.Inodes.Percent() >= inodesMatter && holds(int64(tally.Files), int64(child.Files), int64(whole.Files))) {
 			picked[folder] = tally
 		}
 	}

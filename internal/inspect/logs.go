@@ -22,6 +22,8 @@ const (
 	// readBudget is shared among the files of one request. The journal has a limit of its own.
 	readBudget     = 15 * time.Second
 	journalEntries = 50_000
+	// journalBytes is the size from which a machine may have cut its answer short, to bound its memory.
+	journalBytes = 20 << 20
 	// lateTail is how much of a log's end is read when the time runs out, since the end matters most.
 	lateTail    = 2 << 20
 	maxUnitLogs = 20
@@ -99,8 +101,12 @@ func (r *logReader) readJournal(ctx context.Context, source string, query host.J
 		return false
 	}
 	r.answer.Sources = append(r.answer.Sources, source)
-	if len(entries) == journalEntries {
-		r.partly("%s: only its newest %s, back to %s", source, human.Count(journalEntries, "entry"), human.Stamp(entries[0].At))
+	size := 0
+	for _, entry := range entries {
+		size += len(entry.Message)
+	}
+	if len(entries) == journalEntries || size >= journalBytes {
+		r.partly("%s: its newest %s, back to %s; there may be older ones", source, human.Count(len(entries), "entry"), human.Stamp(entries[0].At))
 	}
 	for _, entry := range logs.FromJournal(entries) {
 		r.add(entry)

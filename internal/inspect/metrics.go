@@ -83,8 +83,11 @@ func hostGauges(look *detect.Look, series recorder.Series) []api.Gauge {
 			return float64(s.Memory.Used), true
 		})
 		used.Limit = float64(memory.Limit)
-		used.Note = fmt.Sprintf("the %s's limit; %s tmpfs and shared, %s kernel; %s since boot", memory.Source,
+		used.Note = fmt.Sprintf("%s of it tmpfs and shared, %s kernel; %s since boot",
 			human.Bytes(memory.Shared), human.Bytes(memory.Kernel), human.Count(memory.OOMKills, "OOM kill"))
+		if memory.Source == "cgroup" {
+			used.Note += "; the limit is that of a cgroup around the whole system"
+		}
 		gauges = append(gauges, used)
 	}
 	if pressure := look.Pressure; pressure != nil {

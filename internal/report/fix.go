@@ -103,7 +103,7 @@ func writeVerdict(p *page.Page, label string, verdict api.Verdict) {
 		decision += " (" + verdict.Reason + ")"
 	}
 	p.Field(label, decision)
-	p.Field("", verdict.Preview)
+	p.Field("would", verdict.Preview)
 	if verdict.ConfigLine != "" {
 		p.Field("", "To allow it, a person adds this to the config:\n"+verdict.ConfigLine)
 	}
@@ -125,7 +125,10 @@ func fixLine(fix incident.Fix) string {
 	if fix.OffPlan {
 		who += ", not in the engine's plan"
 	}
-	return strings.TrimSpace(fmt.Sprintf("%s: %s (%s)\n%s", fix.Step, outcome(fix), who, fix.Detail))
+	if fix.Outcome == incident.Waiting && fix.Detail != "" {
+		fix.Detail = "it would " + fix.Detail
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s: %s; %s;\n%s", fix.Step, outcome(fix), who, fix.Detail), ";\n")
 }
 
 func outcome(fix incident.Fix) string {

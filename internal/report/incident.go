@@ -34,7 +34,7 @@ func Incident(record *incident.Incident) string {
 	}
 	var timeline [][]string
 	for _, event := range record.Timeline {
-		timeline = append(timeline, []string{human.Clock(event.At, record.OpenedAt), event.Kind, eventText(event)})
+		timeline = append(timeline, []string{human.Clock(event.At, record.OpenedAt), eventKind(event), event.Text})
 	}
 	if len(timeline) > 0 {
 		p.Section("Timeline:")
@@ -144,9 +144,10 @@ func afterLabel(record *incident.Incident) string {
 	return "latest"
 }
 
-func eventText(event incident.Event) string {
+func eventKind(event incident.Event) string {
+	kind := strings.ReplaceAll(event.Kind, "_", " ")
 	if event.By == "" {
-		return event.Text
+		return kind
 	}
-	return fmt.Sprintf("%s (by %s)", event.Text, event.By)
+	return kind + " by " + event.By
 }

@@ -52,7 +52,7 @@ func occurrences(pattern logs.Pattern, now time.Time) string {
 	first, last := human.Clock(pattern.First, now), human.Clock(pattern.Last, now)
 	switch {
 	case pattern.Last.IsZero():
-		return times
+		return times + ", with no time stamp"
 	case first == last:
 		return fmt.Sprintf("%s, at %s", times, last)
 	default:

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"hermes-sre/internal/logs"
@@ -38,10 +39,16 @@ func markdownBlock(text string) string {
 	return "    " + strings.ReplaceAll(logs.CleanLines(text, maxMarkdownText), "\n", "\n    ")
 }
 
+// blockMarker matches what would make a line a list item or a rule.
+var blockMarker = regexp.MustCompile(`^(\d*)([-+.)])`)
+
+// markdownQuote makes each line a paragraph of one block quote.
 func markdownQuote(text string) string {
-	lines := strings.Split(logs.CleanLines(text, maxMarkdownText), "\n")
-	for n, line := range lines {
-		lines[n] = strings.TrimSpace("> " + markdownText(line))
+	var paragraphs []string
+	for line := range strings.Lines(logs.CleanLines(text, maxMarkdownText)) {
+		if safe := markdownText(line); safe != "" {
+			paragraphs = append(paragraphs, "> "+blockMarker.ReplaceAllString(safe, `$1\$2`))
+		}
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(paragraphs, "\n>\n")
 }

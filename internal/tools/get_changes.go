@@ -35,8 +35,8 @@ func getChanges() tool {
 
 func wordChanges(found api.Changes) string {
 	var p page.Page
-	p.Line("%s on %s between %s and %s.", human.Count(len(found.Changes)+found.Omitted, "change"), found.Host,
-		human.Clock(found.Since, found.At), human.Stamp(found.At))
+	p.Line("%s on %s since %s. It is now %s.", human.Count(len(found.Changes)+found.Omitted, "change"), found.Host,
+		human.Stamp(found.Since), human.Stamp(found.At))
 	if found.Omitted > 0 {
 		p.Line("The oldest %d are left out; raise limit to see them.", found.Omitted)
 	}

@@ -46,7 +46,7 @@ func wordDisks(disks api.Disks) string {
 	p.Blind(disks.Blind)
 	switch {
 	case disks.Searched == "":
-		p.Section("Nothing was searched, since the file system does not answer.")
+		p.Section("Nothing was searched, since the file system could not be read.")
 	case disks.Partial:
 		p.Section("Searched %s only in part: time ran out or a folder could not be read, so the sizes below are too low.", disks.Searched)
 	default:

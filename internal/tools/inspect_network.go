@@ -11,6 +11,7 @@ import (
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/human"
+	"hermes-sre/internal/incident"
 	"hermes-sre/internal/page"
 )
 
@@ -60,11 +61,14 @@ func wordNetwork(network api.Network, port int) string {
 		}
 		return fmt.Sprintf("%s %s; its certificate is valid until %s", probe.URL, probe.Outcome, human.Stamp(probe.CertificateExpires))
 	}))
-	if len(network.Listeners) == 0 {
+	blindTo := func(source string) bool {
+		return slices.ContainsFunc(network.Blind, func(blind incident.Blind) bool { return blind.Source == source })
+	}
+	if len(network.Listeners) == 0 && !blindTo("sockets") {
 		p.Section("No listener was found.")
 	}
 	p.List("Listening:", wordEach(network.Listeners, 2*listed, wordListener))
-	if len(network.Firewall) == 0 {
+	if len(network.Firewall) == 0 && !blindTo("firewall") {
 		p.Section("%s none found.", rules)
 	}
 	p.List(rules, wordEach(network.Firewall, listed, strings.TrimSpace))

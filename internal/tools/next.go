@@ -16,10 +16,10 @@ func nextFor(record *incident.Incident, verdict *api.Verdict) string {
 	switch {
 	case record.Ended():
 		return "this incident is over. To write it up, call write_postmortem " + with + "."
-	case record.Waiting() != nil:
-		return fmt.Sprintf("a person must approve or deny the waiting fix (%s); that is not yours to do. Tell them, and once they have, call verify_fix %s.", record.Waiting().Step, with)
 	case verdict != nil && verdict.Decision == api.Run:
 		return "call apply_fix " + with + ", which runs " + verdict.String() + "."
+	case record.Waiting() != nil:
+		return fmt.Sprintf("a person must approve or deny the waiting fix (%s); that is not yours to do. Tell them, and once they have, call verify_fix %s.", record.Waiting().Step, with)
 	case verdict != nil && verdict.Decision == api.Ask:
 		return "call apply_fix " + with + ", which asks a person to approve " + verdict.String() + "."
 	case len(record.FixesWith(incident.Running)) > 0:

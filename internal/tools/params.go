@@ -30,7 +30,7 @@ type param struct {
 	Default     int      `json:"default,omitempty"`
 }
 
-const longestText = 4096
+const longestText = 4000
 
 func text(name, description string) param {
 	return param{name: name, Type: "string", Description: description, longest: longestText}

@@ -38,15 +38,15 @@ func fixParams() []param {
 func fixResult(request api.FixRequest, answer api.FixResult) result {
 	record, verdict := answer.Incident, answer.Verdict
 	next := nextFor(record, &verdict)
-	switch undecided := !record.Ended() && record.Waiting() == nil; {
+	switch {
 	case answer.Fix != nil:
 		next = nextFor(record, nil)
-	case request.Action == "" || !undecided:
+	case request.Action == "" || record.Ended():
 	case verdict.Decision == api.Refuse && len(record.Plan) > 0 && !slices.ContainsFunc(record.Plan, verdict.Same):
 		next = fmt.Sprintf("seek no other way to do this. For the engine's own plan, call plan_fix with only incident_id %q.", record.ID)
 	case verdict.Decision == api.Run:
 		next = "call apply_fix with the same arguments."
-	case verdict.Decision == api.Ask:
+	case verdict.Decision == api.Ask && record.Waiting() == nil:
 		next = "call apply_fix with the same arguments, which asks a person to approve it."
 	}
 	return result{text: report.FixResult(answer), next: next, more: "Call get_incident with full."}
