@@ -1,6 +1,7 @@
 package diagnose_test
 
 import (
+	"net/netip"
 	"testing"
 	"time"
 
@@ -49,6 +50,18 @@ func TestNetwork(t *testing.T) {
 			r.watch(time.Minute)
 			r.Nginx.Clients(visitor(), 30, host.Established)
 		}, kind: "unknown", culprit: "nginx.service", needsPast: true},
+		{name: "the conntrack table has emptied again", arrange: func(r *rig) {
+			r.LogKernel("nf_conntrack: nf_conntrack: table full, dropping packet")
+			r.cfg.Probes = []config.Probe{{URL: "http://198.51.100.7/", Timeout: 1}}
+		}, kind: "conntrack_full", culprit: "conntrack table"},
+		{name: "a heavy client while the backend hangs", arrange: func(r *rig) {
+			r.Nginx.Clients(visitor(), 50, host.Established)
+			r.Gateway.Main().Hang()
+		}, kind: "hung", culprit: gateway, plan: restartGateway},
+		{name: "a heavy client while another machine hangs", arrange: func(r *rig) {
+			r.Set(func(f *sim.Facts) { f.Remotes[netip.MustParseAddrPort("198.51.100.7:5432")] = host.ReplyTimeout })
+			r.add(sim.Spec{Name: "api", Port: 9000, Backend: "198.51.100.7:5432"}).Clients(visitor(), 50, host.Established)
+		}, kind: "remote_failing", culprit: "198.51.100.7:5432"},
 		{name: "a heavy client while the backend is dead", arrange: func(r *rig) {
 			r.Nginx.Clients(visitor(), 50, host.Established)
 			r.Gateway.Kill()

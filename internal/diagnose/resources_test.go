@@ -91,6 +91,22 @@ func TestMemory(t *testing.T) {
 			r.Gateway.Main().Leak(4 * sim.MiB)
 			r.watch(7 * time.Minute)
 		}, kind: "memory_leak", culprit: gateway, says: "only the victim", plan: restartGateway + ", restart_service postgres.service", needsPast: true},
+		{name: "killed on cgroup v1, with no kernel log to read", arrange: func(r *rig) {
+			ownLimit(true)(r)
+			r.Blind(sim.Journal, host.ErrUnavailable)
+		}, kind: "oom_killed", culprit: "worker.service", says: "it seems", plan: "restart_service worker.service"},
+		{name: "a plain kill, long after another's OOM kill", arrange: func(r *rig) {
+			r.Set(func(f *sim.Facts) { f.Memory.OOMKills = 1 })
+			r.add(sim.Spec{Name: "worker", MemoryMax: 100 * sim.MiB}).Kill()
+		}, kind: "killed", culprit: "worker.service", plan: "restart_service worker.service", needsPast: true},
+		{name: "a warm-up that is over", arrange: func(r *rig) {
+			cache := r.Run(sim.Spec{Name: "cache"}).Main()
+			for range 5 {
+				cache.Set(func(p *sim.Program) { p.Memory += 690 * sim.MiB })
+				r.watch(15 * time.Second)
+			}
+			r.watch(10 * time.Minute)
+		}, kind: "memory_large", culprit: "cache.service"},
 		{name: "the OOM killer takes the leak", arrange: func(r *rig) {
 			r.add(sim.Spec{Name: "worker"}).Main().Leak(20 * sim.MiB)
 			r.watch(195 * time.Second)
@@ -112,6 +128,10 @@ func TestLimits(t *testing.T) {
 		}, kind: "descriptor_leak", culprit: gateway, says: "prices.csv", plan: restartGateway},
 		{name: "threads pile up", arrange: func(r *rig) { r.Gateway.Main().Set(func(p *sim.Program) { p.Threads = 4096 }) },
 			kind: "tasks_exhausted", culprit: gateway, says: "TasksMax", plan: restartGateway},
+		{name: "the open file table", arrange: func(r *rig) {
+			r.Set(func(f *sim.Facts) { f.Tables.Files.Limit = 500 })
+			r.Spawn(sim.Program{Name: "crawler"}).Connect("198.51.100.7:443", 490)
+		}, kind: "table_full", culprit: "crawler"},
 		{name: "the process table", arrange: func(r *rig) { r.Spawn(sim.Program{Name: "crawler", Threads: 32000}) }, kind: "table_full", culprit: "crawler"},
 		{name: "a stray has every inotify watch", arrange: func(r *rig) {
 			r.Spawn(sim.Program{Name: "indexer", Watches: 8192})

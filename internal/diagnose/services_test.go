@@ -128,6 +128,19 @@ func TestPortsAndHangs(t *testing.T) {
 			r.watch(2 * time.Minute)
 		}, kind: "hung", culprit: redis, plan: restartRedis},
 		{name: "a stopped process", arrange: func(r *rig) { r.Redis.Main().Freeze() }, kind: "frozen", culprit: redis, says: "SIGSTOP", plan: restartRedis},
+		{name: "a hung worker holds the port", arrange: func(r *rig) {
+			worker := r.add(sim.Spec{Name: "api"}).Main().Fork(sim.Program{Name: "worker"})
+			worker.Listen(9000)
+			worker.Hang()
+			r.cfg.Probes = []config.Probe{{URL: "http://127.0.0.1:9000/", Timeout: 1}}
+		}, kind: "hung", culprit: "api.service", plan: "restart_service api.service"},
+		{name: "the listening worker died", arrange: func(r *rig) {
+			worker := r.add(sim.Spec{Name: "api"}).Main().Fork(sim.Program{Name: "worker"})
+			worker.Listen(9000)
+			r.cfg.Probes = []config.Probe{{URL: "http://127.0.0.1:9000/", Timeout: 1}}
+			r.watch(time.Minute)
+			worker.Kill()
+		}, kind: "not_listening", culprit: "api.service", plan: "restart_service api.service", needsPast: true},
 		{name: "a listener on another address", arrange: func(r *rig) { r.add(sim.Spec{Name: "api", Port: 9000, Bind: netip.MustParseAddr("192.0.2.10")}) },
 			kind: "wrong_address", culprit: "api.service", says: "192.0.2.10:9000"},
 		{name: "a port that nothing owns", arrange: func(r *rig) { r.cfg.Probes = []config.Probe{{URL: "tcp://127.0.0.1:5432", Timeout: 1}} },
@@ -164,6 +177,42 @@ func TestDependencies(t *testing.T) {
 		}, kind: "dependency_down", culprit: redis, plan: restartRedis + ", restart_service worker.service"},
 		{name: "it refuses work", arrange: func(r *rig) { r.Redis.Refuse("OOM command not allowed when used memory > 'maxmemory'") },
 			kind: "dependency_refusing", culprit: redis, says: "maxmemory"},
+		{name: "it refuses work because its disk is full", arrange: onData(func(r *rig) {
+			r.WriteLog("/data/app.log.1", 100*sim.MiB, 20*sim.Day)
+			r.Redis.Refuse("MISCONF Redis is unable to persist to disk", "Failed opening /data/temp-1.rdb for saving: No space left on device")
+		}), kind: "old_logs", culprit: "/data", plan: "clean_logs /data"},
+		{name: "it has a bad config, and its caller loops", arrange: func(r *rig) {
+			worker := r.add(sim.Spec{Name: "worker", RestartAfter: 3 * time.Second})
+			r.Redis.Break(1, "FATAL CONFIG FILE ERROR in /etc/redis-server/redis-server.conf at line 12")
+			r.Redis.Restart()
+			worker.Break(1, "FATAL: dial tcp 127.0.0.1:6379: connect: connection refused")
+			worker.Restart()
+			r.watch(time.Minute)
+		}, kind: "bad_config", culprit: redis, says: "redis-server.conf:12"},
+		{name: "systemd gave up on its caller", arrange: func(r *rig) {
+			r.Redis.Kill()
+			givesUp("notify", "FATAL: dial tcp 127.0.0.1:6379: connect: connection refused")(r)
+		}, kind: "dependency_down", culprit: redis, plan: restartRedis + ", restart_service worker.service"},
+		{name: "it is back, and its caller is still down", arrange: func(r *rig) {
+			r.Gateway.Crash(1, "FATAL: dial tcp 127.0.0.1:6379: connect: connection refused")
+		}, kind: "dependency_down", culprit: gateway, plan: restartGateway},
+		{name: "a person stopped what another requires", arrange: func(r *rig) {
+			r.add(sim.Spec{Name: "worker", Requires: []string{"redis-server"}})
+			r.Redis.Stop()
+		}, kind: "stopped", culprit: redis, plan: restartRedis + "?, restart_service worker.service?"},
+		{name: "two services wait for each other", arrange: func(r *rig) {
+			r.Run(sim.Spec{Name: "pong", Port: 9001, Backend: "127.0.0.1:9000"})
+			r.add(sim.Spec{Name: "ping", Port: 9000, Backend: "127.0.0.1:9001"})
+		}, kind: "hung", culprit: "pong.service", plan: "restart_service pong.service"},
+		{name: "another machine hangs", arrange: func(r *rig) {
+			r.add(sim.Spec{Name: "api", Port: 9000, Backend: "198.51.100.7:5432"})
+			r.Set(func(f *sim.Facts) { f.Remotes[netip.MustParseAddrPort("198.51.100.7:5432")] = host.ReplyTimeout })
+		}, kind: "remote_failing", culprit: "198.51.100.7:5432"},
+		{name: "another machine hangs, behind a proxy", arrange: func(r *rig) {
+			api := r.Run(sim.Spec{Name: "api", Port: 9000, Backend: "198.51.100.7:5432"})
+			r.add(sim.Spec{Name: "edge", Port: 8081, Backend: api.Address(), Proxy: true})
+			r.Set(func(f *sim.Facts) { f.Remotes[netip.MustParseAddrPort("198.51.100.7:5432")] = host.ReplyTimeout })
+		}, kind: "remote_failing", culprit: "198.51.100.7:5432"},
 		{name: "on another machine", arrange: func(r *rig) {
 			r.Set(func(f *sim.Facts) { f.Remotes[netip.MustParseAddrPort("198.51.100.7:5432")] = host.Refused })
 			r.add(sim.Spec{Name: "api", Port: 9000, Backend: "198.51.100.7:5432"})

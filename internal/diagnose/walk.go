@@ -77,7 +77,8 @@ func (s *scene) walk(at visit, path []node) *trail {
 	own := s.examine(at)
 	best := &trail{candidate: own, path: path, firmness: own.grade}
 	for kind := edgeKind(1); kind <= lastEdge && len(path) < maxDepth && s.ctx.Err() == nil; kind <<= 1 {
-		if own.openTo&kind == 0 {
+		// A sound service beside the way says nothing about the clients of a faulty one.
+		if own.openTo&kind == 0 || (kind == toClient && !at.sure && own.grade == deadEnd) {
 			continue
 		}
 		var deeper *trail

@@ -53,7 +53,8 @@ type Facts struct {
 	Addresses     host.Addresses
 	// Names holds the host names that resolve.
 	Names map[string]netip.Addr
-	// Remotes says how other machines take a connection: "" accepts it. Any other address times out.
+	// Remotes says how other machines take a connection: "" answers, and host.ReplyTimeout accepts it and hangs.
+	// Any other address times out.
 	Remotes map[netip.AddrPort]host.ProbeFailure
 	// CgroupV1 hides from systemd that a SIGKILL came from the OOM killer.
 	CgroupV1 bool

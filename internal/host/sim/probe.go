@@ -62,6 +62,9 @@ func (m *Machine) Probe(_ context.Context, probe host.Probe) host.ProbeResult {
 
 func (m *Machine) request(to link, address *url.URL, hops int) reply {
 	if to.listener == nil {
+		if m.facts.Remotes[to.address] == host.ReplyTimeout {
+			return reply{}
+		}
 		return reply{status: http.StatusOK}
 	}
 	server := to.listener.owner

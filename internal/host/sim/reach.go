@@ -51,6 +51,7 @@ func (m *Machine) reach(target string) link {
 		}
 	case len(m.facts.Addresses.Gateways) == 0:
 		to.failure = host.NoRoute
+	case remote == host.ReplyTimeout:
 	case known:
 		to.failure = remote
 	default:
