@@ -114,6 +114,11 @@ func (a *admission) overtaken(finding incident.Finding) bool {
 }
 
 func (a *admission) open(i *incident.Incident) {
+	// The store knows nothing yet of the others that this transaction has opened.
+	for number, _ := incident.ParseID(i.ID); slices.ContainsFunc(a.incidents, func(other *incident.Incident) bool { return other.ID == i.ID }); {
+		number++
+		i.ID = incident.FormatID(number)
+	}
 	for _, old := range a.incidents {
 		if old.Root != i.Root {
 			continue
