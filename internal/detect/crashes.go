@@ -13,6 +13,8 @@ const (
 	// A loop is this many crashes, each followed by systemd's own restart, within loopSpan.
 	loopCrashes = 3
 	loopSpan    = 2 * time.Hour
+	// Two are enough when the second follows this closely.
+	backToBack = 5 * time.Second
 	// A loop is over once the unit has outlived twice its longest recent run, and at least shortestLull.
 	shortestLull = 5 * time.Second
 	// crashMemory covers the longest loop and the lull after it.
@@ -78,10 +80,12 @@ func crashesIn(entries []host.JournalEntry, bootedAt time.Time) map[string][]tim
 // inLoop returns the last crashes of a unit if they form a loop that is not over.
 func (c *crashLog) inLoop(unit string, now time.Time) ([]time.Time, bool) {
 	times := c.times[unit]
-	if len(times) < loopCrashes {
+	last := times[max(len(times)-loopCrashes, 0):]
+	if n := len(last); n >= 2 && last[n-1].Sub(last[n-2]) <= backToBack {
+		last = last[n-2:]
+	} else if n < loopCrashes {
 		return nil, false
 	}
-	last := times[len(times)-loopCrashes:]
 	lull := shortestLull
 	for n := 1; n < len(last); n++ {
 		lull = max(lull, 2*last[n].Sub(last[n-1]))
@@ -111,7 +115,7 @@ func (c *crashLog) reading(unit Unit, now time.Time) Reading {
 	case !ok:
 		return says(Absent, "%s has been running for %s", name, human.Duration(now.Sub(unit.StartedAt)))
 	}
-	reading := says(Present, "%s keeps crashing: %d times in %s", name, loopCrashes, human.Duration(now.Sub(last[0])))
+	reading := says(Present, "%s keeps crashing: %d times in %s", name, len(last), human.Duration(now.Sub(last[0])))
 	if unit.Up() {
 		reading.State = Lull
 	}

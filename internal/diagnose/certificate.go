@@ -66,7 +66,7 @@ func badCertificate(s *scene, at visit) *candidate {
 func (s *scene) certificateOnDisk(unit string, served *host.Certificate) (file string, found *x509.Certificate) {
 	for _, line := range s.ConfigLines(unit) {
 		for _, named := range survey.PathsIn(line) {
-			if !certificateFile.MatchString(named) || strings.Contains(line, "_key") {
+			if !certificateFile.MatchString(named) {
 				continue
 			}
 			certificate := s.firstCertificate(named)

@@ -11,6 +11,7 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/human"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/survey"
 )
 
 const (
@@ -18,6 +19,8 @@ const (
 	atLimit, nearLimit = 95, 60
 	// No service fits in this few descriptors, so reaching them is no leak.
 	tinyDescriptorLimit = 32
+
+	raiseDescriptorLimit = "Raise LimitNOFILE= in its unit, run `systemctl daemon-reload`, and restart it."
 )
 
 var saysNoDescriptor = regexp.MustCompile(`(?i)too many open files|\bEMFILE`)
@@ -38,8 +41,11 @@ func descriptorsExhausted(s *scene, at visit) *candidate {
 		d = s.deathOf(at.to.id)
 		fullest.Limit = max(fullest.Limit, s.configuredDescriptorLimit(at.to.id, fullest.Limit))
 	}
-	if fullest.Percent() < atLimit && (!complained || (d == nil && fullest.Percent() < nearLimit)) {
+	if fullest.Percent() < atLimit && !complained {
 		return nil
+	}
+	if d == nil && fullest.Percent() < nearLimit {
+		return descriptorsShortUnderLoad(at, line, fullest)
 	}
 	found := &candidate{
 		kind: "descriptor_leak", grade: confirmed, plan: restartIfUnit(at.to), openTo: toClient,
@@ -65,9 +71,22 @@ func descriptorsExhausted(s *scene, at visit) *candidate {
 		if fullest.Limit > 0 {
 			found.summary += fmt.Sprintf(" (LimitNOFILE=%d)", fullest.Limit)
 		}
-		found.remedy = "Raise LimitNOFILE= in its unit, run `systemctl daemon-reload`, and restart it."
+		found.remedy = raiseDescriptorLimit
 	}
 	return found
+}
+
+// descriptorsShortUnderLoad explains a service that runs out while it works, and gives them all back afterwards.
+func descriptorsShortUnderLoad(at visit, line survey.Line, usage host.Usage) *candidate {
+	if usage.Limit == 0 {
+		return nil
+	}
+	return &candidate{
+		kind: "descriptor_limit", grade: likely, openTo: toDependency | toClient, evidence: []fact{factOf(line)},
+		summary: fmt.Sprintf("%s runs out of file descriptors while it works (too many open files); it holds only %d at rest, so its limit is too low (LimitNOFILE=%d)",
+			at.to.name(), usage.Used, usage.Limit),
+		remedy: raiseDescriptorLimit,
+	}
 }
 
 // configuredDescriptorLimit reads the limit of a unit that has no process to ask.
