@@ -3,6 +3,7 @@ package commander_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,6 +41,12 @@ type rig struct {
 
 	mu    sync.Mutex
 	heard []string
+}
+
+// Each run of a property has a database of its own, so fewer runs than usual are made. -rapid.checks asks for more.
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.checks", "25")
+	m.Run()
 }
 
 func newRig(t *testing.T, settings string) *rig {
