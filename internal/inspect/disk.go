@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path"
 	"slices"
 
@@ -13,6 +14,8 @@ import (
 
 const (
 	listedOnDisk = 10
+	// leastNamed keeps out the files and folders that fill no disk, and so are nobody's business.
+	leastNamed = 1 << 20
 	// A folder is worth naming when it holds at least this share of the bytes or the files,
 	// and no single folder in it holds nearly all of that.
 	notableShare = 0.05
@@ -83,6 +86,7 @@ func condition(mount host.Mount) string {
 func (v visit) search(mount host.Mount, disks *api.Disks) {
 	likely := slices.Concat([]string{survey.SystemLogs}, v.Expand(v.cfg.LogDirs), v.Expand(v.cfg.Allowlist.CleanLogDirs))
 	scan := v.ScanTree(mount.Path, likely, v.Now().Add(-v.cfg.Allowlist.MaxLogAge()))
+	maps.DeleteFunc(scan.OldLogs, func(_ string, tally survey.Tally) bool { return tally.Bytes < leastNamed })
 	disks.Searched, disks.Partial = clean(mount.Path), scan.Partial
 	disks.Folders, disks.OldLogs = largestFirst(notable(scan.Below(mount.Path), mount)), largestFirst(scan.OldLogs)
 
@@ -99,8 +103,7 @@ func (v visit) search(mount host.Mount, disks *api.Disks) {
 	slices.SortStableFunc(disks.Deleted, func(a, b api.File) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	disks.Deleted = first(disks.Deleted, listedOnDisk)
 	for _, file := range first(scan.Largest, listedOnDisk) {
-		// A file that takes no real part of the space is nobody's business.
-		if 1000*file.Allocated >= scan.Total.Bytes && file.Allocated > 0 {
+		if file.Allocated >= leastNamed {
 			disks.Largest = append(disks.Largest, onDisk(file, holders))
 		}
 	}
@@ -124,7 +127,9 @@ func notable(below map[string]survey.Tally, mount host.Mount) map[string]survey.
 	picked := map[string]survey.Tally{}
 	for folder, tally := range below {
 		child, whole := largestChild[folder], below[mount.Path]
-		if holds(tally.Bytes, child.Bytes, whole.Bytes) || (mount.Inodes.Percent() >= inodesMatter && holds(int64(tally.Files), int64(child.Files), int64(whole.Files))) {
+		byBytes := tally.Bytes >= leastNamed && holds(tally.Bytes, child.Bytes, whole.Bytes)
+		byFiles := mount.Inodes.Percent() >= inodesMatter && holds(int64(tally.Files), int64(child.Files), int64(whole.Files))
+		if byBytes || byFiles {
 			picked[folder] = tally
 		}
 	}

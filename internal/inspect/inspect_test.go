@@ -228,6 +228,13 @@ func TestADiskIsDescribedWholeAndAStuckOneIsLeftAlone(t *testing.T) {
 	if len(disks.Deleted) != 1 || disks.Deleted[0].Bytes != 200*sim.MiB || !strings.Contains(disks.Deleted[0].HeldBy, "gateway.service") {
 		t.Errorf("deleted: %+v", disks.Deleted)
 	}
+	r.SetMount("/srv", func(mount *host.Mount) { mount.Inodes.Limit = 110 })
+	for n := range 100 {
+		r.WriteFile(fmt.Sprint("/srv/sessions/", n), "", 0)
+	}
+	if disks = hosttest.Must(r.InspectDisk(t.Context(), api.DiskQuery{}))(t); !slices.Contains(disks.Folders, api.Folder{Path: "/srv/sessions", Files: 100}) {
+		t.Errorf("the folder that takes the inodes is missing: %+v", disks.Folders)
+	}
 	disks = hosttest.Must(r.InspectDisk(t.Context(), api.DiskQuery{Path: "/mnt/nfs/x"}))(t)
 	if disks.Searched != "" || !slices.ContainsFunc(disks.Mounts, func(m api.Mount) bool { return m.Condition == "does not answer" }) {
 		t.Errorf("%+v", disks)

@@ -37,7 +37,7 @@ func (i *Inspector) InspectNetwork(ctx context.Context, query api.NetworkQuery) 
 		if port != 0 {
 			return s.Local.Port() != port && s.Remote.Port() != port
 		}
-		return !s.Local.IsValid() && (!ofWatched[s.Inode] || strings.HasPrefix(s.PeerPath, "/run/systemd/"))
+		return !s.Local.IsValid() && !ofWatched[s.Inode]
 	})
 	blocked, err := v.machine.Blocked()
 	v.Saw("firewall", err)

@@ -11,7 +11,6 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/human"
 	"hermes-sre/internal/logs"
-	"hermes-sre/internal/survey"
 )
 
 const (
@@ -111,9 +110,9 @@ func (v visit) addRemembered(service *api.Service) {
 	service.ListenedOn = slices.DeleteFunc(cleanAll(known.Listens), func(address string) bool {
 		return slices.ContainsFunc(service.Listeners, func(l api.Listener) bool { return l.Address == address })
 	})
-	for _, far := range cleanAll(known.TalksTo) {
-		if !slices.ContainsFunc(service.TalksTo, func(l api.Link) bool { return l.To == far }) {
-			service.TalksTo = append(service.TalksTo, api.Link{From: service.Unit, To: far, Owner: v.ownerAt(survey.Endpoint(far))})
+	for _, far := range known.TalksTo {
+		if to := clean(string(far)); worthListing(far) && !slices.ContainsFunc(service.TalksTo, func(l api.Link) bool { return l.To == to }) {
+			service.TalksTo = append(service.TalksTo, api.Link{From: service.Unit, To: to, Owner: v.ownerAt(far)})
 		}
 	}
 }

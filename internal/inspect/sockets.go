@@ -67,7 +67,7 @@ func (v visit) links(sockets []host.Socket) []api.Link {
 	groups := map[[2]string]api.Link{}
 	for _, socket := range sockets {
 		far := v.Outgoing(socket)
-		if far == "" || socket.State == host.Closing {
+		if !worthListing(far) || socket.State == host.Closing {
 			continue
 		}
 		key := [2]string{v.ownerOf(socket), string(far)}
@@ -85,6 +85,11 @@ func (v visit) links(sockets []host.Socket) []api.Link {
 	return first(slices.SortedFunc(maps.Values(groups), func(a, b api.Link) int {
 		return cmp.Or(b.Connecting-a.Connecting, b.Open-a.Open, cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To))
 	}), 0)
+}
+
+// worthListing leaves out the sockets of systemd and its journal, which every service talks to.
+func worthListing(far survey.Endpoint) bool {
+	return far != "" && !host.Within("/run/systemd", far.Path())
 }
 
 func (v visit) ownerOf(socket host.Socket) string {

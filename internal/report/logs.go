@@ -13,6 +13,11 @@ import (
 // Logs words a condensed log. What was left out comes first, so that it survives when a long text is cut.
 func Logs(log api.Logs) string {
 	p := newPage()
+	if len(log.Sources) == 0 && len(log.Blind) > 0 {
+		p.Line("No log of %s on %s could be read.", log.Subject, log.Host)
+		p.Blind(log.Blind)
+		return p.String()
+	}
 	since := ""
 	if !log.Since.IsZero() {
 		since = " since " + human.Clock(log.Since, log.At)

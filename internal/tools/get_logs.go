@@ -41,6 +41,8 @@ func getLogs() tool {
 			}
 			next := "call get_changes to see what was done just before these lines. "
 			switch {
+			case len(log.Sources) == 0:
+				next = "tell a person what could not be read; the log may well hold errors. "
 			case log.Entries == 0 && log.Filtered > 0:
 				next = "call get_logs without contains or level. "
 			case log.Entries == 0:

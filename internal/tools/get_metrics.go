@@ -52,7 +52,7 @@ func wordMetrics(metrics api.Metrics) string {
 		}
 		p.Item("%s %s", gauge.Name, clauses(now, gauge.Note, trend(gauge, metrics.At), growth(gauge, metrics.At), forecast(gauge.FullInSeconds)))
 	}
-	rows := [][]string{{"NAME", "MEMORY", "CPU", "PROCESSES", "GROWTH"}}
+	rows := [][]string{{"NAME", "RESIDENT", "CPU", "PROCESSES", "GROWTH"}}
 	for _, each := range metrics.Consumers {
 		rows = append(rows, []string{
 			each.Name, figure(each.Scale, each.Now), figure(api.InPercent, each.CPUPercent), fmt.Sprint(each.Processes), growth(each.Gauge, metrics.At),
@@ -80,21 +80,25 @@ func trend(gauge api.Gauge, now time.Time) string {
 	}
 	figures := wordEach(gauge.Trend, len(gauge.Trend), func(point recorder.Point) string { return figure(gauge.Scale, point.Value) })
 	peak := figure(gauge.Scale, gauge.Peak.Value)
-	if !slices.ContainsFunc(figures, func(each string) bool { return each != peak }) {
+	switch {
+	case slices.ContainsFunc(figures, func(each string) bool { return each != peak }):
+		return fmt.Sprintf("trend %s, peak %s at %s", strings.Join(figures, " -> "), peak, human.Clock(gauge.Peak.At, now))
+	case gauge.Growth.Amount > 0:
+		return "" // the rise is lost in rounding
+	default:
 		return "steady"
 	}
-	return fmt.Sprintf("trend %s, peak %s at %s", strings.Join(figures, " -> "), peak, human.Clock(gauge.Peak.At, now))
 }
 
 func growth(gauge api.Gauge, now time.Time) string {
 	if gauge.Growth.Amount == 0 {
 		return ""
 	}
-	lately := "level since"
-	if gauge.Growth.Rising {
-		lately = "still rising"
+	lately := ""
+	if gauge.Growth.Rising && gauge.Growth.Steps > 1 {
+		lately = ", and is still rising"
 	}
-	return fmt.Sprintf("grew by %s since %s in %s, %s",
+	return fmt.Sprintf("grew by %s since %s in %s%s",
 		figure(gauge.Scale, gauge.Growth.Amount), human.Clock(gauge.Growth.Since, now), human.Count(gauge.Growth.Steps, "step"), lately)
 }
 

@@ -48,7 +48,7 @@ func wordTree(tree api.ProcessTree) string {
 	if tree.Omitted > 0 {
 		p.Line("The lightest %d are left out; raise limit, or name a unit or a pid.", tree.Omitted)
 	}
-	rows := [][]string{{"NAME:PID", "CPU", "MEMORY", "STATE", "AGE", "UNIT", "COMMAND"}}
+	rows := [][]string{{"NAME:PID", "CPU", "RESIDENT", "STATE", "AGE", "UNIT", "COMMAND"}}
 	for _, process := range tree.Processes {
 		rows = append(rows, []string{
 			fmt.Sprintf("%s%s:%d", strings.Repeat("  ", min(process.Depth, deepestIndent)), process.Name, process.PID),

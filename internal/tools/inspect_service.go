@@ -52,7 +52,7 @@ func wordService(service api.Service) string {
 	}
 	p.Field("processes", fmt.Sprint(service.Processes))
 	if service.Memory.Used > 0 {
-		p.Field("memory", bytesOf(service.Memory))
+		p.Field("memory", bytesOf(service.Memory)+" in its cgroup, file cache aside")
 	}
 	if service.Tasks.Used > 0 {
 		p.Field("tasks", countOf(service.Tasks))

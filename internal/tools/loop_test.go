@@ -97,6 +97,8 @@ func TestAFaultWithNoFixGoesToAPerson(t *testing.T) {
 
 func TestBlindIsNotHealthy(t *testing.T) {
 	r := newRig(t)
+	r.Blind(sim.Journal, host.ErrUnavailable)
+	r.call("get_logs", `{"unit": "gateway"}`, "No log of gateway.service on web1 could be read", "Next: tell a person")
 	r.Blind(sim.Systemd, host.ErrUnavailable)
 	r.call("check_health", "", "cannot be called healthy", "systemd", "Next: .*could not be read")
 	r.call("inspect_service", `{"unit": "nginx"}`, "units cannot be read")
