@@ -43,7 +43,7 @@ func (c *crashLog) update(ctx context.Context, journal host.Journal, look *Look)
 		before, known := c.counters[name]
 		due = due || unit.Restarts > before
 		if known && unit.Restarts > before {
-			times := append(c.times[name], slices.Repeat([]time.Time{look.At}, min(unit.Restarts-before, loopCrashes))...)
+			times := slices.Concat(c.times[name], slices.Repeat([]time.Time{look.At}, min(unit.Restarts-before, loopCrashes)))
 			c.times[name] = times[max(len(times)-loopCrashes, 0):]
 		}
 	}
