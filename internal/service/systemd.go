@@ -90,11 +90,11 @@ func (s unitState) predates(paths ...string) bool {
 	})
 }
 
-// lostAny reports whether a folder is read-only for the running unit alone, as it is once it has been deleted and made again.
+// lostAny reports whether a folder is gone, or is read-only for the running unit alone, as it is once it has been made again.
 func (s unitState) lostAny(folders []string) bool {
 	readOnly := func(path string) bool { return errors.Is(unix.Access(path, unix.W_OK), unix.EROFS) }
 	return slices.ContainsFunc(folders, func(folder string) bool {
-		return readOnly(fmt.Sprintf("/proc/%d/root%s", s.pid, folder)) && !readOnly(folder)
+		return !exists(folder) || readOnly(fmt.Sprintf("/proc/%d/root%s", s.pid, folder)) && !readOnly(folder)
 	})
 }
 

@@ -69,7 +69,9 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	if web.Shutdown(grace) != nil {
 		_ = web.Close()
 	}
-	<-ended
+	if err := <-ended; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }
 

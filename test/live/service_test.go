@@ -147,7 +147,7 @@ remediation_allowlist: {restart_services: [nginx], clean_log_dirs: [/srv/first]}
 	h.Shell(`find /home -ls | cmp /run/homes; grep -q 'Written with care' ` + ConfigPath + `; systemctl is-active -q hermes-sre-prune.timer`)
 	h.says(true, "^600 root\n$", "stat -c '%a %U' "+serviceSecrets)
 	h.says(true, "^$", "systemd-analyze verify /etc/systemd/system/hermes-sre*")
-	t.Log(h.says(true, "", "systemd-analyze security --threshold=50 hermes-sre"))
+	t.Log(h.says(true, "", "systemd-analyze security --threshold=40 hermes-sre"))
 	first := h.AwaitIncident("resolved", 30*time.Second)
 	h.Shell("remember hermes-sre")
 	h.says(true, "nothing to do", sudo+"--yes")
