@@ -2,6 +2,8 @@ package commander
 
 import (
 	"context"
+	"maps"
+	"net/netip"
 	"reflect"
 	"sync"
 	"time"
@@ -21,6 +23,7 @@ const (
 	storeEvery, learnEvery = time.Minute, time.Minute
 	// A service that has just started opens its ports a little later, so the map is learned more often meanwhile.
 	youngService, learnYoungEvery = 30 * time.Second, 2 * time.Second
+	probationLooks                = 2
 )
 
 // memory is what the machine was like before: its samples, its service map and its boots.
@@ -33,6 +36,10 @@ type memory struct {
 
 	mu                             sync.Mutex
 	sampledAt, storedAt, learnedAt time.Time
+	// A flood may be learned as a usual client in the moment before it bites. So for probation more looks,
+	// a symptom puts back the clients that were known before.
+	probation    int
+	usualClients map[netip.Addr]int
 }
 
 func (m *memory) past(ctx context.Context, since time.Time) recorder.Series {
@@ -70,6 +77,11 @@ func (m *memory) note(ctx context.Context, look *detect.Look, pollInterval time.
 			_ = m.store.AddSample(ctx, sample)
 		}
 	}
+	if usual, failed := m.failsProbation(look); failed {
+		known := m.serviceMap(ctx)
+		known.Clients = usual
+		m.save(ctx, history.ServiceMap, known)
+	}
 	every := learnEvery
 	for _, unit := range look.Units {
 		if unit.Watched && unit.Up() && look.At.Sub(unit.StartedAt) < youngService+pollInterval {
@@ -84,17 +96,39 @@ func (m *memory) note(ctx context.Context, look *detect.Look, pollInterval time.
 func (m *memory) learn(ctx context.Context, look *detect.Look) {
 	known := m.serviceMap(ctx)
 	learned := survey.New(ctx, m.machine, m.clock, known).Learn(len(look.Symptoms()) == 0)
-	boots, rebooted := changes.Note(m.boots(ctx), look.Identity, look.At)
-	if ctx.Err() != nil || (!rebooted && reflect.DeepEqual(known, learned)) {
-		return
+	if !maps.Equal(known.Clients, learned.Clients) {
+		m.startProbation(known.Clients)
 	}
-	unlock, err := m.store.Lock(ctx)
-	if err != nil {
-		return
+	if !reflect.DeepEqual(known, learned) {
+		m.save(ctx, history.ServiceMap, learned)
 	}
-	defer unlock()
-	_ = m.store.SaveFact(ctx, history.ServiceMap, learned)
-	if rebooted {
-		_ = m.store.SaveFact(ctx, history.Boots, boots)
+	if boots, rebooted := changes.Note(m.boots(ctx), look.Identity, look.At); rebooted {
+		m.save(ctx, history.Boots, boots)
+	}
+}
+
+func (m *memory) startProbation(usual map[netip.Addr]int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.probation == 0 {
+		m.usualClients = usual
+	}
+	m.probation = probationLooks
+}
+
+func (m *memory) failsProbation(look *detect.Look) (usual map[netip.Addr]int, failed bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if failed = m.probation > 0 && len(look.Symptoms()) > 0; failed {
+		m.probation = 0
+	}
+	m.probation = max(m.probation-1, 0)
+	return m.usualClients, failed
+}
+
+func (m *memory) save(ctx context.Context, name history.Fact, value any) {
+	if unlock, err := m.store.Lock(ctx); err == nil {
+		defer unlock()
+		_ = m.store.SaveFact(ctx, name, value)
 	}
 }

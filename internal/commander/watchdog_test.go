@@ -194,3 +194,12 @@ func TestASilenceRecordsAndHoldsUntilItExpires(t *testing.T) {
 	r.watch(3 * time.Minute)
 	r.newest(incident.Resolved, incident.Verified)
 }
+
+func TestAFloodSeenJustBeforeItBitesIsNotLearnedAsUsual(t *testing.T) {
+	r, flooder := newRig(t, unattended), netip.MustParseAddr("203.0.113.9")
+	r.Nginx.Clients(flooder, 90, host.Established)
+	r.watch(time.Second)
+	r.Nginx.Clients(flooder, 30, host.Established)
+	r.watch(2 * time.Minute)
+	r.did("block 203.0.113.9")
+}
