@@ -54,7 +54,7 @@ volume "/srv/$A" size=40m
 install -d -o www-data -m 1700 '%s' "/srv/$C" "/srv/$C/sites"`, logs))
 	h.Configure(fmt.Sprintf(`poll_interval_seconds: 3600
 watched_services: [nginx, %s]
-remediation_allowlist: {restart_services: [%[1]s], clean_log_dirs: ['%s', '/srv/%s/sites/*/log']}`, h.B, logs, h.C))
+remediation_allowlist: {restart_services: [%[1]s], kill_processes: [sleep], clean_log_dirs: ['%s', '/srv/%s/sites/*/log']}`, h.B, logs, h.C))
 	h.WriteFile(serviceUnit+".d/quick.conf", "[Service]\nWatchdogSec=5\n", 0o644)
 	h.Shell(`umask 077; hermes-sre service install --hermes-user member --yes`)
 	h.says(true, "^660 root hermes-sre\n$", "stat -c '%a %U %G' "+serviceSocket)
@@ -98,6 +98,10 @@ remediation_allowlist: {restart_services: [%[1]s], clean_log_dirs: ['%s', '/srv/
 	h.Shell(`hermes-sre service install --approve-in-chat --yes`)
 	member.says(false, "only root may", "hermes-sre close --reason x "+id)
 	member.says(true, "", "hermes-sre deny "+id)
+	stray := strings.TrimSpace(h.Shell(`stray setpriv --reuid=nobody sleep 600; await pgrep -u nobody -x sleep`))
+	client.Call("apply_fix", fmt.Sprintf(`{"incident_id": %q, "action": "kill_process", "target": "sleep:%s"}`, id, stray), "waits for approval")
+	member.says(false, `approved by member \(cli\)`, "hermes-sre approve "+id) // it runs, and does not cure nginx
+	h.Shell("[[ ! -e /proc/" + stray + " ]]")
 	member.says(true, "", "hermes-sre ack "+id)
 	h.Shell(fmt.Sprintf(`systemctl start nginx; hermes-sre close --reason mended %s`, id))
 
