@@ -89,13 +89,18 @@ func (c *Commander) transact(ctx context.Context, decide func(*ledger) error, ui
 	// A caller that hangs up must not leave half of a decision behind.
 	l, saved, err := c.decideAndSave(context.WithoutCancel(ctx), decide, uids)
 	unlock()
-	for i, events := range saved {
-		c.publish(i, events)
+	for _, each := range saved {
+		c.publish(each.incident, each.events)
 	}
 	return l, err
 }
 
-func (c *Commander) decideAndSave(ctx context.Context, decide func(*ledger) error, uids []string) (*ledger, map[*incident.Incident][]incident.Event, error) {
+type news struct {
+	incident *incident.Incident
+	events   []incident.Event
+}
+
+func (c *Commander) decideAndSave(ctx context.Context, decide func(*ledger) error, uids []string) (*ledger, []news, error) {
 	l, err := c.readLedger(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -116,15 +121,15 @@ func (c *Commander) decideAndSave(ctx context.Context, decide func(*ledger) erro
 	if err := decide(l); err != nil {
 		return nil, nil, err
 	}
-	saved := map[*incident.Incident][]incident.Event{}
-	for _, i := range l.incidents {
+	var saved []news
+	for _, i := range slices.Backward(l.incidents) {
 		if bytes.Equal(before[i].record, versionOf(i).record) {
 			continue
 		}
 		if err := c.store.Save(ctx, i); err != nil {
 			return nil, saved, err
 		}
-		saved[i] = before[i].eventsSince(i)
+		saved = append(saved, news{i, before[i].eventsSince(i)})
 	}
 	return l, saved, nil
 }

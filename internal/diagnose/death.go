@@ -74,7 +74,7 @@ func (s *scene) readDeath(unit host.Unit) *death {
 		d.at = s.Now()
 	}
 	since := d.at.Add(-lastWordsSpan)
-	if len(run) > 0 && isStart(run[0]) {
+	if start := slices.IndexFunc(run, func(e host.JournalEntry) bool { return e.Manager }); start >= 0 && isStart(run[start]) {
 		d.lasted = d.at.Sub(run[0].At)
 		if run[0].At.After(since) {
 			since = run[0].At
@@ -131,6 +131,10 @@ func lastRun(entries []host.JournalEntry, thatExited bool) []host.JournalEntry {
 			end = n
 			break
 		}
+	}
+	// A quick program has had its say before systemd logs that it started.
+	for first > 0 && !entries[first-1].Manager && entries[first].At.Sub(entries[first-1].At) < time.Second {
+		first--
 	}
 	return entries[first:end]
 }
