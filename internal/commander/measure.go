@@ -20,6 +20,8 @@ type standing struct {
 	seenAt    time.Time
 	// leader is the incident that acts for this one, when both turn out to have one cause.
 	leader string
+	// doubted is set when the proof is complete, and a new symptom must be diagnosed before it counts.
+	doubted bool
 }
 
 // measure holds an incident against a look: it is the only way to "resolved", and to "the fix has failed".
@@ -33,6 +35,9 @@ func (c *Commander) measure(l *ledger, i *incident.Incident, s *sight) *standing
 	result, reading := verify.Measure(i, s.Look)
 	switch result {
 	case verify.Away:
+		if i.Proof.HeldSeconds >= cfg.Verify.Duration().Seconds() && inDoubt(l, i, s) {
+			return &standing{result: result, reading: "a new symptom may come from the fix", doubted: true}
+		}
 		i.Resolve(l.now, cfg.Verify.Duration())
 	case verify.Gone:
 		i.Close(l.now, "hermes-sre", reading)

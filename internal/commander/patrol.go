@@ -149,7 +149,9 @@ func (p *Patrol) measure(ctx context.Context, s *sight, round *Round) (*ledger, 
 func (p *Patrol) respond(ctx context.Context, last *ledger, s *sight, round *Round, findings []incident.Finding) (*ledger, error) {
 	l, err := p.c.transact(ctx, func(l *ledger) error {
 		a := admission{ledger: l, sight: s, findings: findings, confirmed: p.confirmed, by: p.by, name: p.name, standings: round.standings}
-		return a.admit(ctx)
+		err := a.admit(ctx)
+		p.c.resolveCleared(l, round)
+		return err
 	})
 	if err != nil {
 		return last, err

@@ -69,7 +69,7 @@ func (p *Patrol) needsDiagnosis(l *ledger, s *sight, round *Round, symptoms []in
 	}
 	return slices.ContainsFunc(symptoms, isNew) || slices.ContainsFunc(active, func(i *incident.Incident) bool {
 		standing := round.standings[i.UID]
-		return standing != nil && standing.result == verify.Present && p.isDue(l, i, s)
+		return standing != nil && (standing.doubted || (standing.result == verify.Present && p.isDue(l, i, s)))
 	})
 }
 

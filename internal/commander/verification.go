@@ -50,7 +50,7 @@ func (c *Commander) follow(ctx context.Context, ref api.IncidentRef, reach reach
 		if acted {
 			progress.Next = nil
 		}
-		quiet := s != nil && s.result == verify.Lull
+		quiet := s != nil && (s.result == verify.Lull || s.doubted)
 		if progress.Pending = progress.Next == nil && (round.Busy || quiet) && !progress.Incident.Ended(); !progress.Pending || c.clock.Now().Sub(began) >= patience {
 			break
 		}
