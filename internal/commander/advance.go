@@ -23,7 +23,7 @@ func nextStep(i *incident.Incident, s *standing) (incident.Step, bool) {
 func (c *Commander) advance(ctx context.Context, i *incident.Incident, s *standing, by string, adviseOnly bool) (*incident.Incident, *api.Verdict, error) {
 	l, err := c.transact(ctx, func(l *ledger) error {
 		i := l.get(i.UID)
-		if waiting := i.Waiting(); waiting != nil && !waiting.OffPlan && !slices.ContainsFunc(s.plan, waiting.Same) {
+		if waiting := i.Waiting(); waiting != nil && !stillAsked(waiting, s.plan) {
 			i.Withdraw(l.now, "the plan has changed")
 		}
 		if len(s.plan) > 0 || len(i.FixesWith(incident.Running)) > 0 {
@@ -49,6 +49,14 @@ func (c *Commander) advance(ctx context.Context, i *incident.Incident, s *standi
 		return i, nil, err
 	}
 	return result.Incident, &result.Verdict, nil
+}
+
+// stillAsked reports whether a request stands under a fresh plan. Whoever approves the start of a crashed unit
+// has not agreed to override a person who stopped or masked it since.
+func stillAsked(request *incident.Fix, plan []incident.Step) bool {
+	return request.OffPlan || slices.ContainsFunc(plan, func(step incident.Step) bool {
+		return step.Same(request.Step) && (step.AskBecause == "" || step.AskBecause == request.AskBecause)
+	})
 }
 
 func beyondFixes(i *incident.Incident, fresh incident.Cause) string {

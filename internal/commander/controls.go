@@ -2,7 +2,6 @@ package commander
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"hermes-sre/internal/api"
@@ -30,7 +29,7 @@ func (c *Commander) Approve(ctx context.Context, answer api.Answer) (api.FixResu
 			return api.FixResult{}, errEnded(i)
 		case !s.diagnosed:
 			return api.FixResult{}, api.NotNow.Errorf("%s shows no fault to fix right now, so nothing was done; it is resolved once that has lasted", i.ID)
-		case !approval.OffPlan && !slices.ContainsFunc(s.plan, approval.Same):
+		case !stillAsked(&approval, s.plan):
 			if _, _, err := c.advance(ctx, i, s, approval.ApprovedBy, true); err != nil {
 				return api.FixResult{}, err
 			}
