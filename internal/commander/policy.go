@@ -87,12 +87,19 @@ func (c *Commander) needsApproval(i *incident.Incident, step incident.Step, onPl
 		return step.AskBecause
 	case i.Acked.By != "":
 		return i.Acked.By + " has acknowledged the incident"
+	// The plan falls back on a harsher step, which a no to the milder one does not invite.
+	case slices.ContainsFunc(i.Fixes, turnedDown):
+		return "an earlier step was denied or left unanswered"
 	case !cfg.AutoRemediate:
 		return "auto_remediate is off"
 	case slices.Contains(cfg.AskFirst, string(step.Action)):
 		return "it is in ask_first"
 	}
 	return ""
+}
+
+func turnedDown(fix incident.Fix) bool {
+	return !fix.OffPlan && !fix.Retried && (fix.Outcome == incident.Denied || fix.Outcome == incident.Expired)
 }
 
 func (c *Commander) noticeIsOver(l *ledger, i *incident.Incident, step incident.Step) bool {
