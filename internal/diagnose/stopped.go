@@ -62,13 +62,30 @@ func (s *scene) wentWithRequired(unit host.Unit) bool {
 }
 
 // boundToCrash reports whether systemd, and no person, stopped a unit because one that it is bound to failed.
+// Such a stop passes on to every unit that requires the stopped one.
 func (s *scene) boundToCrash(unit host.Unit) bool {
 	stop, ok := s.lastEvent(unit.Name)
-	return ok && slices.ContainsFunc(unit.BindsTo, func(name string) bool {
+	if !ok {
+		return false
+	}
+	crashed := func(name string) bool {
 		return slices.ContainsFunc(s.Journal(name), func(entry host.JournalEntry) bool {
 			return entry.Event == host.UnitExited && entry.At.Before(stop.At) && stop.At.Sub(entry.At) < together
 		})
-	})
+	}
+	chain := []string{unit.Name}
+	for n := 0; n < len(chain); n++ {
+		link := s.Unit(chain[n])
+		if slices.ContainsFunc(link.BindsTo, crashed) {
+			return true
+		}
+		for _, name := range slices.Concat(link.BindsTo, link.Requires) {
+			if path.Ext(name) == ".service" && !slices.Contains(chain, name) {
+				chain = append(chain, name)
+			}
+		}
+	}
+	return false
 }
 
 func stoppedOnPurpose(s *scene, at visit) *candidate {

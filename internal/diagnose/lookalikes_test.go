@@ -1,0 +1,17 @@
+package diagnose_test
+
+import (
+	"testing"
+
+	"hermes-sre/internal/host/sim"
+)
+
+func TestFaultsThatLookLikeOthers(t *testing.T) {
+	explains(t, []fault{
+		{name: "a crash stops a chain of units, and no person did", arrange: func(r *rig) {
+			r.add(sim.Spec{Name: "worker", BindsTo: []string{"redis-server"}})
+			r.add(sim.Spec{Name: "writer", Requires: []string{"worker"}})
+			r.Redis.Kill()
+		}, kind: "dependency_down", culprit: redis, plan: restartRedis + ", restart_service worker.service, restart_service writer.service"},
+	})
+}
