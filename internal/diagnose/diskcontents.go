@@ -59,7 +59,7 @@ func cleanLogs(folder string) incident.Step {
 
 // oldLogs groups the old logs by the highest folder that may be cleaned, so that one step takes them all.
 func (s *scene) oldLogs(scan survey.Scan) []waste {
-	targets, heaviest := map[string]int64{}, map[string]string{}
+	targets := map[string]int64{}
 	for _, folder := range slices.Sorted(maps.Keys(scan.OldLogs)) {
 		target := folder
 		for above := folder; above != "/"; {
@@ -69,9 +69,6 @@ func (s *scene) oldLogs(scan survey.Scan) []waste {
 			target = above
 		}
 		targets[target] += scan.OldLogs[folder].Bytes + int64(scan.OldLogs[folder].Files)
-		if scan.OldLogs[folder].Bytes >= scan.OldLogs[heaviest[target]].Bytes {
-			heaviest[target] = folder
-		}
 	}
 	ranked := slices.SortedFunc(maps.Keys(targets), func(a, b string) int { return cmp.Or(cmp.Compare(targets[b], targets[a]), cmp.Compare(a, b)) })
 	var found []waste
@@ -81,9 +78,10 @@ func (s *scene) oldLogs(scan survey.Scan) []waste {
 			continue
 		}
 		largest := slices.MaxFunc(old.Files, func(a, b host.File) int { return cmp.Compare(a.Allocated, b.Allocated) })
+		folder, _ := survey.Scan{Folders: scan.OldLogs}.Heaviest(target, func(t survey.Tally) int64 { return t.Bytes + int64(t.Files) })
 		found = append(found, waste{
-			Tally: old.Tally, step: cleanLogs(target), kind: "old_logs", culprit: heaviest[target],
-			what:   fmt.Sprintf("%s is in %s in %s (the largest is %s)", human.Bytes(old.Tally.Bytes), human.Count(old.Tally.Files, "old log"), heaviest[target], path.Base(largest.Path)),
+			Tally: old.Tally, step: cleanLogs(target), kind: "old_logs", culprit: folder,
+			what:   fmt.Sprintf("%s is in %s in %s (the largest is %s)", human.Bytes(old.Tally.Bytes), human.Count(old.Tally.Files, "old log"), folder, path.Base(largest.Path)),
 			remedy: "Have logrotate compress these logs and delete them after a while.",
 		})
 	}

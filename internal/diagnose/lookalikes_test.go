@@ -13,5 +13,10 @@ func TestFaultsThatLookLikeOthers(t *testing.T) {
 			r.add(sim.Spec{Name: "writer", Requires: []string{"worker"}})
 			r.Redis.Kill()
 		}, kind: "dependency_down", culprit: redis, plan: restartRedis + ", restart_service worker.service, restart_service writer.service"},
+		{name: "old logs in many folders are not blamed on one", arrange: onData(func(r *rig) {
+			for _, month := range []string{"01", "02", "03"} {
+				r.WriteLog("/data/logs/"+month+"/app.log.1", 31*sim.MiB, 20*sim.Day)
+			}
+		}), kind: "old_logs", culprit: "/data/logs", plan: "clean_logs /data"},
 	})
 }
