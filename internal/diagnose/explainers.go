@@ -13,7 +13,7 @@ func explainersOf(kind nodeKind) []explainer {
 			inTransition, notInstalled, stoppedOnPurpose, outOfMemory, cannotExecute, frozen,
 			portTaken, descriptorsExhausted, tasksExhausted, atMemoryLimit,
 			missingLibrary, missingSetting, permissionDenied, missingFile, badConfig,
-			crashed, stuckStarting, notListening, stuckOnIO, hung, refusingWork, loggingErrors,
+			crashed, stuckStarting, notListening, socketRemoved, stuckOnIO, hung, refusingWork, loggingErrors,
 		}
 	case processNode:
 		return []explainer{frozen, descriptorsExhausted, stuckOnIO, hung, loggingErrors}

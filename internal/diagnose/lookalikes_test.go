@@ -18,5 +18,9 @@ func TestFaultsThatLookLikeOthers(t *testing.T) {
 				r.WriteLog("/data/logs/"+month+"/app.log.1", 31*sim.MiB, 20*sim.Day)
 			}
 		}), kind: "old_logs", culprit: "/data/logs", plan: "clean_logs /data"},
+		{name: "a socket file was deleted", arrange: func(r *rig) {
+			r.Run(sim.Spec{Name: "app", Socket: "/run/app.sock"})
+			r.add(sim.Spec{Name: "edge", Port: 8081}).FailRequests(502, "[crit] connect() to unix:/run/app.sock failed (2: No such file or directory)")
+		}, kind: "socket_removed", culprit: "app.service", says: "/run/app.sock", plan: "restart_service app.service"},
 	})
 }

@@ -1,7 +1,9 @@
 package diagnose
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 
@@ -45,6 +47,24 @@ func notListening(s *scene, at visit) *candidate {
 		found.plan = restartIfUnit(at.to)
 	}
 	return found
+}
+
+// socketRemoved explains a service that listens on a socket file which is gone. Only binding anew brings it back.
+// The caller must miss the file too, since this program may have a /tmp of its own.
+func socketRemoved(s *scene, at visit) *candidate {
+	file := at.endpoint.Path()
+	if file == "" || at.complaint == nil || !saysNoFile.MatchString(at.complaint.Text) || !slices.Contains(s.listensOn(at.to), at.endpoint) {
+		return nil
+	}
+	if _, err := s.Machine.Stat(file); !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return &candidate{
+		kind: "socket_removed", grade: confirmed, plan: restartIfUnit(at.to),
+		summary:  fmt.Sprintf("%s is running, but its socket file %s was deleted, so nothing can connect to it", at.to.name(), file),
+		evidence: []fact{{"sockets", fmt.Sprintf("%s listens on %s, which does not exist", at.to.name(), file)}},
+		remedy:   "Find what deleted it, such as a cleaner of temporary files or a unit with the same RuntimeDirectory=.",
+	}
 }
 
 var saysRefusal = regexp.MustCompile(`\b(MISCONF|READONLY|LOADING|NOAUTH|WRONGPASS|NOREPLICAS)\b|OOM command not allowed|(?i:max number of clients|too many (connections|clients)|` +
