@@ -95,7 +95,9 @@ func (s *scene) complains(unit string, pattern *regexp.Regexp) bool {
 // quote gives the deciding line of an entry, in quotes so that it reads as the service's words, with its place in the code.
 func quote(line survey.Line) string {
 	verdict := logs.Deciding(line.Entry)
-	text := "“" + logs.Clean(verdict.Line, quotedLength) + "”"
+	// nginx goes on to describe the request, which would crowd out the rest of a summary.
+	words, _, _ := strings.Cut(verdict.Line, ", client: ")
+	text := "“" + logs.Clean(words, quotedLength) + "”"
 	if verdict.Location != "" {
 		text += " at " + verdict.Location
 	}

@@ -22,5 +22,8 @@ func TestFaultsThatLookLikeOthers(t *testing.T) {
 			r.Run(sim.Spec{Name: "app", Socket: "/run/app.sock"})
 			r.add(sim.Spec{Name: "edge", Port: 8081}).FailRequests(502, "[crit] connect() to unix:/run/app.sock failed (2: No such file or directory)")
 		}, kind: "socket_removed", culprit: "app.service", says: "/run/app.sock", plan: "restart_service app.service"},
+		{name: "a proxy's own error is quoted without the request", arrange: func(r *rig) {
+			r.Nginx.FailRequests(403, `[error] "/srv/index.html" is forbidden (13: Permission denied), client: 127.0.0.1, server: _`)
+		}, kind: "permission_denied", culprit: "nginx.service", says: "(13: Permission denied)”"},
 	})
 }
