@@ -39,7 +39,7 @@ type Input struct {
 type Report struct {
 	// Findings has one entry for each thing at fault, worst first.
 	Findings []incident.Finding
-	// Excused holds the symptoms that come from a unit that is starting or stopping.
+	// Excused holds the symptoms that come from a unit that is starting or stopping, or that have passed unexplained.
 	Excused []incident.Symptom
 	Blind   []incident.Blind
 }
@@ -52,8 +52,9 @@ func Explain(ctx context.Context, in Input, symptoms []incident.Symptom) (Report
 	groups := map[node][]explained{}
 	for _, symptom := range symptoms {
 		s.ruledOut = nil
-		found := s.walk(s.start(symptom), nil)
-		if found.excuse {
+		at := s.start(symptom)
+		found := s.walk(at, nil)
+		if found.excuse || (found.grade <= hint && s.hasPassed(at.trace)) {
 			report.Excused = append(report.Excused, symptom)
 			continue
 		}

@@ -49,6 +49,17 @@ func (s *scene) traceProbe(probe detect.Probe) *trace {
 	return t
 }
 
+// hasPassed reports whether a probe succeeds by now. A service that finishes starting between the look
+// and the diagnosis leaves nothing to find, and is no fault.
+func (s *scene) hasPassed(t *trace) bool {
+	if t == nil || t.timedOut {
+		return false
+	}
+	request := t.Request
+	request.Timeout = min(request.Timeout, longestTrace)
+	return s.Machine.Probe(s.ctx, request).Failure == ""
+}
+
 func (s *scene) sampleInFlight(t *trace) {
 	seen := map[uint64]bool{0: true}
 	for _, socket := range s.Sockets() {
