@@ -126,6 +126,8 @@ func hung(s *scene, at visit) *candidate {
 	if slices.ContainsFunc(s.openedBy(at), func(o opening) bool { return o.lasting }) {
 		found.kind, found.grade, found.plan = "waiting_on_dependency", hint, nil
 		found.summary = fmt.Sprintf("%s answers nothing on %s because it waits for another service", at.to.name(), at.endpoint)
+	} else {
+		s.blameLock(found, at.to)
 	}
 	return found
 }

@@ -25,5 +25,12 @@ func TestFaultsThatLookLikeOthers(t *testing.T) {
 		{name: "a proxy's own error is quoted without the request", arrange: func(r *rig) {
 			r.Nginx.FailRequests(403, `[error] "/srv/index.html" is forbidden (13: Permission denied), client: 127.0.0.1, server: _`)
 		}, kind: "permission_denied", culprit: "nginx.service", says: "(13: Permission denied)”"},
+		{name: "a hang behind another's file lock", arrange: func(r *rig) {
+			holder := r.Spawn(sim.Program{Name: "export"})
+			holder.Hold("/var/lib/shop.db")
+			r.Gateway.Main().Hold("/var/lib/shop.db")
+			r.Gateway.Main().Set(func(p *sim.Program) { p.BlockedBy = holder.PID() })
+			r.Gateway.Main().Hang()
+		}, kind: "lock_held", culprit: "export", says: "lock on /var/lib/shop.db", plan: "kill_process export"},
 	})
 }

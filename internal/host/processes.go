@@ -64,6 +64,7 @@ type ProcessDetail struct {
 	Folder         string // its working directory
 	UID            int
 	WaitingIn      string // the kernel function it sleeps in
+	BlockedBy      int    // the process that holds a file lock which this one waits for, or zero
 }
 
 // OpenFile is one descriptor: a file, a socket or an inotify instance. Other kinds have only FD.

@@ -44,7 +44,24 @@ func (m *Machine) ProcessDetail(pid int) (host.ProcessDetail, error) {
 	detail.Program, detail.ProgramDeleted = strings.CutSuffix(program, deletedSuffix)
 	detail.Folder, _ = process.Cwd()
 	detail.WaitingIn, _ = process.Wchan()
+	detail.BlockedBy = m.lockHolder(pid)
 	return detail, nil
+}
+
+// lockHolder reads /proc/locks, where each lock is followed by its waiters, marked with an arrow.
+func (m *Machine) lockHolder(waiter int) int {
+	table, _ := os.ReadFile(m.path("proc", "locks")) // a kernel without file locks has no such table
+	holder := 0
+	for line := range strings.Lines(string(table)) {
+		switch fields := strings.Fields(line); {
+		case len(fields) < 6:
+		case fields[1] != "->":
+			holder, _ = strconv.Atoi(fields[4])
+		case fields[5] == strconv.Itoa(waiter) && holder > 0:
+			return holder
+		}
+	}
+	return 0
 }
 
 // commandLine gives up after a while: the read takes a lock that a process stuck on a hung mount may hold for ever.

@@ -104,6 +104,18 @@ func TestProcessDetail(t *testing.T) {
 	equal(t, "nothing readable", must(m.ProcessDetail(8))(t), host.ProcessDetail{UID: -1})
 }
 
+func TestWhoHoldsTheLockThatAProcessWaitsFor(t *testing.T) {
+	m := fixture(t, "", map[string]string{"proc/7/stat": "", "proc/8/stat": "", "proc/9/stat": "", "proc/locks": `1: POSIX  ADVISORY  WRITE 8 fe:00:11 0 EOF
+2: FLOCK  ADVISORY  WRITE 41 fe:00:12 0 EOF
+2: -> FLOCK  ADVISORY  WRITE 7 fe:00:12 0 EOF
+3: OFDLCK ADVISORY  WRITE -1 fe:00:13 0 EOF
+3: -> POSIX  ADVISORY  WRITE 9 fe:00:13 0 EOF
+`})
+	for pid, holder := range map[int]int{7: 41, 8: 0, 9: 0} {
+		equal(t, "holder", must(m.ProcessDetail(pid))(t).BlockedBy, holder)
+	}
+}
+
 func BenchmarkProcesses(b *testing.B) {
 	m, count := New(), 0
 	for b.Loop() {

@@ -20,6 +20,7 @@ type Program struct {
 	// State holds it stopped, waiting for I/O or as a zombie. No signal ends the last two.
 	State           host.ProcessState
 	WaitingIn       string
+	BlockedBy       int    // the holder of a file lock that it waits for
 	DescriptorLimit uint64 // 1024 by default
 	Watches         int    // inotify
 	IgnoresTerm     bool

@@ -92,6 +92,7 @@ func (m *Machine) Process(pid int) (host.Process, error) {
 func (m *Machine) ProcessDetail(pid int) (host.ProcessDetail, error) {
 	return readProcess(m, pid, Processes, func(p *Process) host.ProcessDetail {
 		detail := host.ProcessDetail{Command: slices.Clone(p.program.Command), Folder: "/", UID: p.program.UID, WaitingIn: p.program.WaitingIn}
+		detail.BlockedBy = p.program.BlockedBy
 		if len(detail.Command) > 0 {
 			detail.Program = detail.Command[0]
 		}
