@@ -84,6 +84,10 @@ func (s *scene) dependenciesOf(at visit) []edge {
 			links.add(opened.to, edge{sure: true, trouble: slow, waiting: true, evidence: []fact{waits}})
 		}
 	}
+	if far := s.awaited(at); len(far) == 1 {
+		waits := fact{"processes", fmt.Sprintf("%s is blocked on its connection to %s", at.to.name(), far[0])}
+		links.add(far[0], edge{sure: true, trouble: slow, waiting: true, evidence: []fact{waits}})
+	}
 	if sure := slices.DeleteFunc(slices.Clone(links.edges), func(e edge) bool { return !e.sure }); len(sure) > 0 {
 		return sure
 	}

@@ -123,7 +123,7 @@ func hung(s *scene, at visit) *candidate {
 		evidence: []fact{{"sockets", fmt.Sprintf("%s: %s, and none finished in %s", at.endpoint, strings.Join(signs, ", "), human.Duration(hangPatience))}},
 		remedy:   "Take a thread dump the next time, to find the deadlock. WatchdogSec= lets systemd notice it.",
 	}
-	if slices.ContainsFunc(s.openedBy(at), func(o opening) bool { return o.lasting }) {
+	if slices.ContainsFunc(s.openedBy(at), func(o opening) bool { return o.lasting }) || len(s.awaited(at)) > 0 {
 		found.kind, found.grade, found.plan = "waiting_on_dependency", hint, nil
 		found.summary = fmt.Sprintf("%s answers nothing on %s because it waits for another service", at.to.name(), at.endpoint)
 	} else {

@@ -1,10 +1,24 @@
 package diagnose_test
 
 import (
+	"net/netip"
 	"testing"
 
+	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/sim"
 )
+
+// blockedOnRemote leaves a service asleep in a kernel function, with a connection to another machine and a client that gave up.
+func blockedOnRemote(waitingIn string) func(*rig) {
+	return func(r *rig) {
+		r.Set(func(f *sim.Facts) { f.Remotes[netip.MustParseAddrPort("198.51.100.7:5432")] = host.ReplyTimeout })
+		api := r.add(sim.Spec{Name: "api", Port: 9000})
+		api.Main().Connect("198.51.100.7:5432", 1)
+		api.Clients(netip.MustParseAddr("127.0.0.1"), 1, host.CloseWait)
+		api.Main().Set(func(p *sim.Program) { p.WaitingIn = waitingIn })
+		api.Main().Hang()
+	}
+}
 
 func TestFaultsThatLookLikeOthers(t *testing.T) {
 	explains(t, []fault{
@@ -32,5 +46,11 @@ func TestFaultsThatLookLikeOthers(t *testing.T) {
 			r.Gateway.Main().Set(func(p *sim.Program) { p.BlockedBy = holder.PID() })
 			r.Gateway.Main().Hang()
 		}, kind: "lock_held", culprit: "export", says: "lock on /var/lib/shop.db", plan: "kill_process export"},
+		{name: "a server that takes one request at a time waits for another machine", arrange: blockedOnRemote("wait_woken"),
+			kind: "remote_failing", culprit: "198.51.100.7:5432"},
+		{name: "the same, with a long timeout", arrange: blockedOnRemote("poll_schedule_timeout.constprop.0"),
+			kind: "remote_failing", culprit: "198.51.100.7:5432"},
+		{name: "a deadlock beside an idle connection", arrange: blockedOnRemote("futex_wait_queue"),
+			kind: "hung", culprit: "api.service", plan: "restart_service api.service"},
 	})
 }
