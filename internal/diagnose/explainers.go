@@ -13,10 +13,10 @@ func explainersOf(kind nodeKind) []explainer {
 			inTransition, notInstalled, stoppedOnPurpose, outOfMemory, cannotExecute, frozen,
 			portTaken, descriptorsExhausted, tasksExhausted, atMemoryLimit,
 			missingLibrary, missingSetting, permissionDenied, missingFile, badConfig,
-			crashed, stuckStarting, notListening, socketRemoved, stuckOnIO, hung, refusingWork, loggingErrors,
+			crashed, stuckStarting, notListening, socketRemoved, stuckOnIO, hung, refusingWork, sluggish, loggingErrors,
 		}
 	case processNode:
-		return []explainer{frozen, descriptorsExhausted, stuckOnIO, hung, loggingErrors}
+		return []explainer{frozen, descriptorsExhausted, stuckOnIO, hung, sluggish, loggingErrors}
 	case clientNode:
 		return []explainer{flood}
 	case mountNode:

@@ -132,6 +132,23 @@ func hung(s *scene, at visit) *candidate {
 	return found
 }
 
+// sluggish names a server that finishes its work, though later than its caller will wait. That does not say why, so it is a hint.
+func sluggish(s *scene, at visit) *candidate {
+	if !at.sure || at.trouble != slow || s.activities[at.endpoint].finished == 0 {
+		return nil
+	}
+	found := &candidate{
+		kind: "slow", grade: hint, openTo: anyEdge,
+		summary:  fmt.Sprintf("%s is slow: it still finishes requests on %s, but too late, and its callers time out", at.to.name(), at.endpoint),
+		evidence: []fact{{"sockets", fmt.Sprintf("%s: %s open, and some are being finished", at.endpoint, human.Count(s.activities[at.endpoint].clients, "connection"))}},
+		remedy:   "Profile it, and look at what it waits for. A restart would drop the work that it is doing.",
+	}
+	if complaints := s.complaints(at); len(complaints) > 0 {
+		found.evidence = append(found.evidence, factOf(complaints[len(complaints)-1]))
+	}
+	return found
+}
+
 // frozen explains a service that a signal or a debugger has stopped.
 func frozen(s *scene, at visit) *candidate {
 	members := s.members(at.to)

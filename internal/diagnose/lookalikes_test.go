@@ -3,6 +3,7 @@ package diagnose_test
 import (
 	"net/netip"
 	"testing"
+	"time"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/sim"
@@ -52,5 +53,7 @@ func TestFaultsThatLookLikeOthers(t *testing.T) {
 			kind: "remote_failing", culprit: "198.51.100.7:5432"},
 		{name: "a deadlock beside an idle connection", arrange: blockedOnRemote("futex_wait_queue"),
 			kind: "hung", culprit: "api.service", plan: "restart_service api.service"},
+		{name: "a slow backend is named, and left alone", arrange: func(r *rig) { r.Redis.Main().Slow(4 * time.Second) },
+			kind: "slow", culprit: redis, says: "too late"},
 	})
 }

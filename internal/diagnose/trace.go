@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -31,7 +32,7 @@ type trace struct {
 
 type opening struct {
 	to survey.Endpoint
-	// lasting means that it was still there when the probe gave up.
+	// lasting means that it was still there when the probe, or a proxy on its way, gave up.
 	lasting bool
 }
 
@@ -77,7 +78,7 @@ func (s *scene) sampleInFlight(t *trace) {
 		select {
 		case result := <-done:
 			t.timedOut = result.Failure == host.ReplyTimeout || result.Failure == host.ConnectTimeout
-			if !t.timedOut {
+			if !t.timedOut && result.Status != http.StatusGatewayTimeout {
 				return
 			}
 			// A proxy hangs up with its client, so both the last sample and one after the end count.

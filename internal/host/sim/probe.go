@@ -73,6 +73,10 @@ func (m *Machine) request(to link, address *url.URL, hops int) reply {
 	case server.hung || server.program.State != "":
 		to.listener.Queued++
 		return reply{}
+	case server.delay > 0:
+		held := m.accept(to.listener, loopback(), host.CloseWait)
+		server.after(server.delay, func() { m.sockets = slices.DeleteFunc(m.sockets, func(c *socket) bool { return c == held }) })
+		return reply{}
 	case server.descriptorUsage().Percent() >= 100:
 		if to.listener.Queued++; s != nil {
 			s.log("ERROR accept() failed (24: Too many open files)")

@@ -38,6 +38,7 @@ type Process struct {
 	cpuSeconds float64
 	files      []heldFile
 	hung, dead bool
+	delay      time.Duration // before it answers
 }
 
 type heldFile struct {
@@ -97,6 +98,12 @@ func (p *Process) Freeze() { p.Set(func(program *Program) { program.State = host
 func (p *Process) Hang() {
 	defer p.m.lock()()
 	p.hung = true
+}
+
+// Slow makes it hold each request for a while, and answer after its caller has given up.
+func (p *Process) Slow(delay time.Duration) {
+	defer p.m.lock()()
+	p.delay = delay
 }
 
 // Leak makes its memory grow, until it ends or the OOM killer ends it.
