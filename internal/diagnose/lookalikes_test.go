@@ -55,5 +55,11 @@ func TestFaultsThatLookLikeOthers(t *testing.T) {
 			kind: "hung", culprit: "api.service", plan: "restart_service api.service"},
 		{name: "a slow backend is named, and left alone", arrange: func(r *rig) { r.Redis.Main().Slow(4 * time.Second) },
 			kind: "slow", culprit: redis, says: "too late"},
+		{name: "an edit points a proxy at a dead port", arrange: func(r *rig) {
+			r.add(sim.Spec{Name: "edge", Port: 8081, Backend: "127.0.0.1:9999", Proxy: true})
+			r.WriteFile("/etc/edge/edge.conf", "listen 8081;\nupstream 127.0.0.1:9999;\n", 0)
+		}, kind: "bad_config", culprit: "edge.service", says: "/etc/edge/edge.conf:2 was just edited"},
+		{name: "an old setting names a dead port", arrange: func(r *rig) { r.add(sim.Spec{Name: "edge", Port: 8081, Backend: "127.0.0.1:9999", Proxy: true}) },
+			kind: "nothing_listens", culprit: "127.0.0.1:9999", says: "/etc/edge/edge.conf:2"},
 	})
 }

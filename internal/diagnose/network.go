@@ -8,6 +8,7 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/human"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/survey"
 )
 
 // unresolvedName looks at the resolver's settings too: a healthy name server is no help if nothing asks it.
@@ -124,10 +125,30 @@ func nothingListens(s *scene, at visit) *candidate {
 	if owner, _ := s.expectedOwner(at.endpoint, false); owner != "" {
 		return nil
 	}
-	return &candidate{
+	found := &candidate{
 		kind: "nothing_listens", grade: likely,
 		summary:  fmt.Sprintf("Nothing listens on %s, and no unit is known to own that address", at.endpoint),
 		evidence: []fact{{"sockets", "no listener on " + at.to.id}},
 		remedy:   "Start what should listen there, and add it to watched_services.",
+	}
+	if at.from.kind == unitNode {
+		s.blameSetting(found, at)
+	}
+	return found
+}
+
+// blameSetting says where a caller was told to use a dead address. If that file was edited as the fault began, the edit is the fault.
+func (s *scene) blameSetting(found *candidate, at visit) {
+	role, where := s.RoleAt(at.from.id, at.endpoint)
+	if role == survey.Unmentioned {
+		return
+	}
+	found.summary += fmt.Sprintf(", which %s names in %s", at.from.name(), where)
+	name, _, _ := strings.Cut(where, ":")
+	file, err := s.Machine.Stat(name)
+	if err == nil && at.symptom.Since.Sub(file.Modified).Abs() <= 2*s.Config.PollInterval.Duration() {
+		found.kind, found.culprit, found.root = "bad_config", at.from.id, at.from
+		found.summary = fmt.Sprintf("%s was just edited, and points %s at %s, where nothing listens", where, at.from.name(), at.endpoint)
+		found.remedy = "Correct the address, and reload the service."
 	}
 }
