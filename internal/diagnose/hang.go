@@ -134,13 +134,15 @@ func hung(s *scene, at visit) *candidate {
 
 // sluggish names a server that finishes its work, though later than its caller will wait. That does not say why, so it is a hint.
 func sluggish(s *scene, at visit) *candidate {
-	if !at.sure || at.trouble != slow || s.activities[at.endpoint].finished == 0 {
+	seen, watched := s.activities[at.endpoint]
+	// The request that was seen to wait may have been finished before the watch began.
+	if !watched || !at.sure || at.trouble != slow || (seen.finished == 0 && (!at.waiting || seen.clients > 0)) {
 		return nil
 	}
 	found := &candidate{
 		kind: "slow", grade: hint, openTo: anyEdge,
 		summary:  fmt.Sprintf("%s is slow: it still finishes requests on %s, but too late, and its callers time out", at.to.name(), at.endpoint),
-		evidence: []fact{{"sockets", fmt.Sprintf("%s: %s open, and some are being finished", at.endpoint, human.Count(s.activities[at.endpoint].clients, "connection"))}},
+		evidence: []fact{{"sockets", fmt.Sprintf("requests to %s outlast their caller's patience, and are then finished", at.endpoint)}},
 		remedy:   "Profile it, and look at what it waits for. A restart would drop the work that it is doing.",
 	}
 	if complaints := s.complaints(at); len(complaints) > 0 {
