@@ -61,5 +61,11 @@ func TestFaultsThatLookLikeOthers(t *testing.T) {
 		}, kind: "bad_config", culprit: "edge.service", says: "/etc/edge/edge.conf:2 was just edited"},
 		{name: "an old setting names a dead port", arrange: func(r *rig) { r.add(sim.Spec{Name: "edge", Port: 8081, Backend: "127.0.0.1:9999", Proxy: true}) },
 			kind: "nothing_listens", culprit: "127.0.0.1:9999", says: "/etc/edge/edge.conf:2"},
+		{name: "a victim in a crash loop is started if systemd gives up", arrange: func(r *rig) {
+			worker := r.add(sim.Spec{Name: "worker", RestartAfter: 3 * time.Second})
+			r.Redis.Kill()
+			worker.CrashAfter(time.Second, 1, "FATAL 127.0.0.1:6379: Connection refused")
+			r.watch(15 * time.Second)
+		}, kind: "dependency_down", culprit: redis, plan: restartRedis + ", restart_service worker.service"},
 	})
 }

@@ -142,6 +142,9 @@ func (s *scene) extend(found *trail, at visit, e edge) {
 			step.AskBecause = stop
 		}
 		found.revive = append(found.revive, step)
+	} else if s.isLooping(unit.Name) {
+		// systemd may give up on it before the cure takes effect. If it comes back by itself, the step is never taken.
+		found.revive = append(found.revive, restart(unit.Name))
 	}
 }
 
