@@ -178,6 +178,20 @@ func (s *scene) servedPorts() map[uint16]survey.Endpoint {
 			add(survey.LocalEnd(socket))
 		}
 	}
+	// With no history, only its configuration tells the port of a unit that is down.
+	for name, unit := range s.Look.Units {
+		if !unit.Down() {
+			continue
+		}
+		for _, line := range s.ConfigLines(name) {
+			for _, port := range survey.PortsIn(line) {
+				endpoint := survey.TCP("127.0.0.1", port)
+				if role, _ := s.RoleAt(name, endpoint); role == survey.Server {
+					add(endpoint)
+				}
+			}
+		}
+	}
 	return served
 }
 

@@ -67,5 +67,11 @@ func TestFaultsThatLookLikeOthers(t *testing.T) {
 			worker.CrashAfter(time.Second, 1, "FATAL 127.0.0.1:6379: Connection refused")
 			r.watch(15 * time.Second)
 		}, kind: "dependency_down", culprit: redis, plan: restartRedis + ", restart_service worker.service"},
+		{name: "a dead backend is named only by its port number", arrange: func(r *rig) {
+			store, api := r.add(sim.Spec{Name: "store", Port: 9001}), r.add(sim.Spec{Name: "api", Port: 9000})
+			r.WriteFile("/etc/default/api", "STORE_PORT=9001\n", sim.Day)
+			store.Kill()
+			api.FailRequests(500, "ERROR request failed: [Errno 111] Connection refused")
+		}, kind: "dependency_down", culprit: "store.service", plan: "restart_service store.service"},
 	})
 }
