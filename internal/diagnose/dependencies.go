@@ -180,15 +180,9 @@ func (s *scene) servedPorts() map[uint16]survey.Endpoint {
 	}
 	// With no history, only its configuration tells the port of a unit that is down.
 	for name, unit := range s.Look.Units {
-		if !unit.Down() {
-			continue
-		}
-		for _, line := range s.ConfigLines(name) {
-			for _, port := range survey.PortsIn(line) {
-				endpoint := survey.TCP("127.0.0.1", port)
-				if role, _ := s.RoleAt(name, endpoint); role == survey.Server {
-					add(endpoint)
-				}
+		if unit.Down() {
+			for _, port := range s.PortsServedBy(name) {
+				add(survey.TCP("127.0.0.1", port))
 			}
 		}
 	}

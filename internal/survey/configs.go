@@ -191,6 +191,21 @@ func (s *Survey) RoleAt(unit string, endpoint Endpoint) (role Role, where string
 	return role, where
 }
 
+// PortsServedBy lists the ports that a unit's configuration tells it to listen on.
+func (s *Survey) PortsServedBy(unit string) []uint16 {
+	var ports []uint16
+	for _, line := range s.ConfigLines(unit) {
+		for _, statement := range statementAt.Split(line, -1) {
+			for _, port := range PortsIn(statement) {
+				if before, _, _ := strings.Cut(statement, fmt.Sprint(port)); roleAfter(before) == Server {
+					ports = append(ports, port)
+				}
+			}
+		}
+	}
+	return ports
+}
+
 // roleAfter judges by the last telling word before the address.
 func roleAfter(text string) Role {
 	words := roleWords.FindAllStringSubmatch(text, -1)
