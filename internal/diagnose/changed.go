@@ -2,7 +2,9 @@ package diagnose
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"hermes-sre/internal/changes"
@@ -41,3 +43,24 @@ func (s *scene) changesBefore(onset time.Time, found explained) []fact {
 	}
 	return facts
 }
+
+// unloadedEdit names a config file of a running unit that was edited after the unit last read it, or returns "".
+// A restart would load an edit that has never run, and could turn a service that still works into an outage.
+func (s *scene) unloadedEdit(name string) string {
+	unit := s.Unit(name)
+	loadedAt := unit.StartedAt
+	for _, entry := range s.Journal(name) {
+		if entry.Manager && (isStart(entry) || strings.HasPrefix(entry.Message, "Reloaded ")) && entry.At.After(loadedAt) {
+			loadedAt = entry.At
+		}
+	}
+	for _, file := range s.ConfigFiles(name) {
+		if unit.Up() && settingsFile.MatchString(file.Path) && file.Modified.After(loadedAt) {
+			return file.Path
+		}
+	}
+	return ""
+}
+
+// Other files in /etc, and JSON or YAML beside a program, are as often state that the service itself writes.
+var settingsFile = regexp.MustCompile(`^/etc/.*(\.(conf|cfg|cnf|ini|env|ya?ml|toml|json|properties)$|/sites-)|^/etc/default/`)

@@ -80,6 +80,10 @@ type explained struct {
 	ruledOut []string
 }
 
+func (e explained) isOutage() bool {
+	return e.symptom.Kind == incident.ProbeFailed || e.symptom.Kind == incident.UnitFrozen
+}
+
 // finding makes one record of all the symptoms that reached a node.
 func (s *scene) finding(root node, group []explained) incident.Finding {
 	best := group[0]
@@ -137,6 +141,8 @@ func (s *scene) plan(best explained, group []explained) []incident.Step {
 		if step.Action == incident.RestartService && step.AskBecause == "" {
 			if reason := s.Machine.Maintenance(s.ctx); reason != "" {
 				plan[n].AskBecause = reason + " is under way"
+			} else if file := s.unloadedEdit(step.Target); file != "" && !slices.ContainsFunc(group, explained.isOutage) {
+				plan[n].AskBecause = logs.Clean("it still serves, and a restart would load an untried edit of "+file, 300)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package diagnose_test
 import (
 	"fmt"
 	"net/netip"
+	"strings"
 	"testing"
 	"time"
 
@@ -146,4 +147,21 @@ func TestLimits(t *testing.T) {
 			r.watch(time.Minute)
 		}, kind: "stuck_on_io", culprit: "rsync", says: "8 processes"},
 	})
+}
+
+func TestARestartThatWouldLoadAnUntriedEditAsksFirst(t *testing.T) {
+	r := newRig(t)
+	r.add(sim.Spec{Name: "worker", MemoryMax: 350 * sim.MiB}).Main().Leak(sim.MiB)
+	r.watch(4 * time.Minute)
+	r.WriteFile("/etc/worker/worker.conf", "threads = many\n", 0)
+	r.watch(time.Minute)
+	if step := r.explain().Findings[0].Plan[0]; !strings.Contains(step.AskBecause, "/etc/worker/worker.conf") {
+		t.Errorf("step = %+v", step)
+	}
+	if err := r.ReloadUnit(t.Context(), "worker.service"); err != nil {
+		t.Fatal(err)
+	}
+	if step := r.explain().Findings[0].Plan[0]; step.AskBecause != "" {
+		t.Errorf("after a reload, step = %+v", step)
+	}
 }
