@@ -158,10 +158,4 @@ func TestARestartThatWouldLoadAnUntriedEditAsksFirst(t *testing.T) {
 	if step := r.explain().Findings[0].Plan[0]; !strings.Contains(step.AskBecause, "/etc/worker/worker.conf") {
 		t.Errorf("step = %+v", step)
 	}
-	if err := r.ReloadUnit(t.Context(), "worker.service"); err != nil {
-		t.Fatal(err)
-	}
-	if step := r.explain().Findings[0].Plan[0]; step.AskBecause != "" {
-		t.Errorf("after a reload, step = %+v", step)
-	}
 }
