@@ -85,7 +85,8 @@ func (h *Host) Holds(script string) bool {
 // WriteFile writes a file inside, and the folders that lead to it.
 func (h *Host) WriteFile(path, content string, mode fs.FileMode) {
 	h.t.Helper()
-	h.must(content, []string{"install", "-D", "-m", fmt.Sprintf("%o", mode), "/dev/stdin", path})
+	// Only root may reopen the pipe that it made, so cat makes another.
+	h.must(content, []string{"sh", "-c", `cat | install -D -m "$0" /dev/stdin "$1"`, fmt.Sprintf("%o", mode), path})
 }
 
 // Share copies a file of this machine to /mnt/in/NAME, which is read-only and on the PATH.
