@@ -17,6 +17,7 @@ type Engine interface {
 	Inspector
 	Responder
 	Archive
+	OnCall
 	Controls
 }
 
@@ -45,6 +46,8 @@ type Archive interface {
 
 // Controls are a person's decisions. No tool argument leads to one.
 type Controls interface {
+	// Question returns an incident with the fix that waits for an answer, and renews a request that ran out.
+	Question(context.Context, IncidentRef) (*incident.Incident, error)
 	// Approve runs the waiting fix if it still applies. Proceed then takes the incident to its ending.
 	Approve(context.Context, Answer) (FixResult, error)
 	// Proceed is VerifyFix that also takes the later steps of the plan, where an approval or policy covers them.

@@ -39,6 +39,8 @@ type Finding struct {
 	Verdicts []Verdict `json:"verdicts"`
 	// Similar holds earlier incidents in which the same thing was at fault, newest first. Only Diagnose fills it in.
 	Similar []*incident.Incident `json:"similar,omitempty"`
+	// Lesson is set by Diagnose when the same fault was seen before.
+	Lesson *Lesson `json:"lesson,omitempty"`
 }
 
 // Decision is what policy says to a step.

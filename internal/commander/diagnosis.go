@@ -95,5 +95,6 @@ func (c *Commander) findingOf(ctx context.Context, round *Round, i *incident.Inc
 	similar, _ := c.store.WithRoot(ctx, i.Root, similarShown+1) // the diagnosis stands without them
 	similar = slices.DeleteFunc(similar, func(other *incident.Incident) bool { return other.UID == i.UID })
 	finding.Similar = similar[:min(len(similar), similarShown)]
+	finding.Lesson = c.lessonFor(ctx, i)
 	return finding
 }

@@ -145,6 +145,9 @@ func (c *Commander) publish(i *incident.Incident, events []incident.Event) {
 	if i.ID != "" && (i.Ended() || i.Status == incident.Escalated) {
 		_, _ = c.writePostmortem(i) // it can be written again from the record at any time
 	}
+	if i.ID != "" && i.Ended() {
+		c.learnFrom(i)
+	}
 }
 
 // mergeSpool moves what a full disk held up into the database, once that takes it.

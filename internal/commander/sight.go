@@ -16,6 +16,7 @@ type sight struct {
 	before *ledger
 	// storeErr says why the ledger is empty. The look is taken all the same.
 	storeErr error
+	warnings []incident.Warning
 }
 
 func (c *Commander) observe(ctx context.Context, detector *detect.Detector) (*sight, error) {
@@ -25,8 +26,16 @@ func (c *Commander) observe(ctx context.Context, detector *detect.Detector) (*si
 	for _, i := range s.before.active() {
 		scope.Units = append(scope.Units, i.Units()...)
 	}
+	s.warnings = c.warnings(ctx)
+	for _, warning := range s.warnings {
+		if warning.Kind.OfUnit() {
+			scope.Units = append(scope.Units, warning.Subject)
+		}
+	}
 	var err error
-	s.Look, err = detector.Look(ctx, c.Config(), scope)
+	if s.Look, err = detector.Look(ctx, c.Config(), scope); err == nil {
+		s.Warn(s.warnings)
+	}
 	return s, err
 }
 
@@ -51,8 +60,11 @@ func (c *Commander) explain(ctx context.Context, s *sight, symptoms []incident.S
 		})
 		return !spent && remediate.Allowed(ctx, env, step)
 	}
-	return diagnose.Explain(ctx, diagnose.Input{
+	alerts, symptoms := c.alerts(s, symptoms, allowed)
+	report, err := diagnose.Explain(ctx, diagnose.Input{
 		Machine: c.machine, Clock: c.clock, Config: env.Config, Look: s.Look, Allowed: allowed,
 		Past: c.memory.past(ctx, s.At.Add(-diagnosisPast)), Known: c.memory.serviceMap(ctx), Boots: c.memory.boots(ctx),
 	}, symptoms)
+	report.Findings = append(report.Findings, alerts...)
+	return report, err
 }

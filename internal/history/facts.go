@@ -14,6 +14,9 @@ const (
 	Silences   Fact = "silences"
 	ServiceMap Fact = "service_map"
 	Boots      Fact = "boots"
+	// Warnings are the levels that were learned, and BlindnessTold is when the gate last said that it cannot see.
+	Warnings      Fact = "warnings"
+	BlindnessTold Fact = "blindness_told"
 )
 
 // LoadFact leaves into untouched if the fact was never saved.

@@ -47,6 +47,9 @@ func (s *Store) Close() error {
 	return db.Close()
 }
 
+// Dir is the state folder.
+func (s *Store) Dir() string { return s.stateDir }
+
 func (s *Store) path() string { return filepath.Join(s.stateDir, FileName) }
 
 func (s *Store) connect(options string) (*sql.DB, error) {

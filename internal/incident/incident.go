@@ -77,6 +77,8 @@ type Incident struct {
 	Locked   bool    `json:"locked,omitempty"` // too many attempts: nothing runs unattended until a retry
 	Notes    Notes   `json:"notes,omitzero"`
 	Timeline []Event `json:"timeline,omitempty"`
+	// Attended says how things stood when an agent last acted on the incident or reported it.
+	Attended string `json:"attended,omitempty"`
 	// Revision grows with every save, so that the newer of two copies is known.
 	Revision int `json:"revision,omitempty"`
 }

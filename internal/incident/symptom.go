@@ -29,6 +29,7 @@ func SymptomKinds() []SymptomKind {
 	return []SymptomKind{
 		ProbeFailed, UnitDown, UnitLooping, UnitFrozen, MountReadOnly, MountStuck, DiskFull, InodesFull,
 		UnitDescriptors, UnitTasks, UnitMemory, MemoryHigh, TableFull, StuckOnIO, CPUHigh,
+		DiskFilling, InodesFilling, MemoryRising, UnitMemoryRising, UnitDescriptorsRising,
 	}
 }
 

@@ -91,8 +91,13 @@ const (
 
 // UntilFull says when a file system will be full if it goes on filling as it has since it was last cleaned.
 func (s Series) UntilFull(mount string, now time.Time) (time.Duration, bool) {
+	return s.UntilFullOver(forecastWindow, mount, now)
+}
+
+// UntilFullOver is UntilFull from so much of the past.
+func (s Series) UntilFullOver(window time.Duration, mount string, now time.Time) (time.Duration, bool) {
 	var limit float64
-	points := s.Since(now.Add(-forecastWindow)).Points(func(sample Sample) (float64, bool) {
+	points := s.Since(now.Add(-window)).Points(func(sample Sample) (float64, bool) {
 		disk, ok := sample.Disks[mount]
 		if ok {
 			limit = float64(disk.Limit)

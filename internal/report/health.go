@@ -76,10 +76,12 @@ func Diagnosis(diagnosis api.Diagnosis) string {
 			past = append(past, fmt.Sprintf("%s, %s: %s%s", earlier.ID, human.Stamp(earlier.OpenedAt), status(earlier), lastFix(earlier)))
 		}
 		p.Fields("past", past)
+		writeLesson(p, finding.Lesson)
 		writeEvidence(p, finding.Cause)
 	}
 	p.List("Seen, but passing or excused:", diagnosis.Passing)
 	p.Blind(diagnosis.Blind)
+	writePlaybooks(p, diagnosis.Incidents)
 	return p.String()
 }
 

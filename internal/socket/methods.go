@@ -54,6 +54,13 @@ func methods() map[string]method {
 		"Postmortem": row(api.Engine.Postmortem, members, once),
 		"Silences":   row(api.Engine.Silences, members, repeatable),
 
+		"Gate":         row(api.Engine.Gate, members, repeatable),
+		"Attend":       row(api.Engine.Attend, members, repeatable),
+		"Briefing":     row(api.Engine.Briefing, members, repeatable),
+		"Learn":        row(api.Engine.Learn, members, repeatable),
+		"SkillsFolder": row(api.Engine.SkillsFolder, members, repeatable),
+
+		"Question":    row(api.Engine.Question, approvers, once),
 		"Approve":     row(api.Engine.Approve, approvers, once),
 		"Proceed":     row(api.Engine.Proceed, approvers, once),
 		"Deny":        row(api.Engine.Deny, approvers, once),

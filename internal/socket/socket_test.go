@@ -109,7 +109,7 @@ func TestEveryMethodIsClassifiedAndGuarded(t *testing.T) {
 	r.start(t)
 	for method := range reflect.TypeFor[api.Engine]().Methods() {
 		_, isControl := reflect.TypeFor[api.Controls]().MethodByName(method.Name)
-		isAnswer := slices.Contains([]string{"Approve", "Proceed", "Deny", "Ack"}, method.Name)
+		isAnswer := slices.Contains([]string{"Question", "Approve", "Proceed", "Deny", "Ack"}, method.Name)
 		for _, caller := range []struct {
 			uid                    uint32
 			approveInChat, allowed bool

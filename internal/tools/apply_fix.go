@@ -18,7 +18,13 @@ func applyFix() tool {
 			if err != nil {
 				return result{}, err
 			}
+			attend(ctx, engine, request.IncidentID)
 			return fixResult(request, applied), nil
 		}),
 	}
+}
+
+// attend keeps the hourly check from waking an agent for what one has dealt with. At worst it is woken once more.
+func attend(ctx context.Context, engine engine, id string) {
+	_, _ = engine.Attend(ctx, api.IncidentRef{ID: id})
 }

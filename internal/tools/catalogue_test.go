@@ -32,10 +32,10 @@ func matchesFile(t *testing.T, path, want string) {
 
 func TestSchemasMatchTheirSnapshots(t *testing.T) {
 	// Every tool costs context in every conversation.
-	const mostBytes = 9500
+	const mostBytes = 11_000
 	listed := hosttest.Must(newRig(t).client.ListTools(t.Context(), mcp.ListToolsRequest{}))(t).Tools
 	var declared []mcp.Tool
-	for _, each := range catalogue() {
+	for _, each := range catalogue(nil) {
 		declared = append(declared, each.declaration())
 		matchesFile(t, "testdata/"+each.name+".json", string(hosttest.Must(json.MarshalIndent(each.declaration(), "", "  "))(t))+"\n")
 	}
@@ -56,8 +56,8 @@ func TestReferenceMatchesTheCode(t *testing.T) {
 		t.Fatalf("%s has lost its marker line", path)
 	}
 	page := prose + marker
-	effects := map[effect]string{changesNothing: "Read-only.", changesRecords: "Writes to the history.", changesHost: "Changes the host."}
-	for _, each := range catalogue() {
+	effects := map[effect]string{changesNothing: "Read-only.", changesRecords: "Writes to the history.", changesHost: "Changes the host.", asksPerson: "Changes the host, if the person agrees."}
+	for _, each := range catalogue(nil) {
 		page += fmt.Sprintf("\n### %s\n\n%s %s\n", each.name, each.description, effects[each.effect])
 		if len(each.params) > 0 {
 			page += "\n| Argument | Takes | Meaning |\n|---|---|---|\n"
@@ -88,7 +88,7 @@ func takes(p param) string {
 
 // Every argument is given, so one that its handler does not know shows as an error.
 func TestHintsAreTrue(t *testing.T) {
-	for _, each := range catalogue() {
+	for _, each := range catalogue(nil) {
 		t.Run(each.name, func(t *testing.T) {
 			r := newRig(t)
 			r.Redis.Kill()
@@ -114,7 +114,7 @@ func TestHintsAreTrue(t *testing.T) {
 				t.Error("a read-only tool changed the history")
 			}
 			var want []string
-			if *hints.DestructiveHint {
+			if each.effect == changesHost {
 				want = []string{"restart redis-server.service"}
 			}
 			if !slices.Equal(r.Actions(), want) {

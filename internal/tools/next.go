@@ -19,7 +19,8 @@ func nextFor(record *incident.Incident, verdict *api.Verdict) string {
 	case verdict != nil && verdict.Decision == api.Run:
 		return "call apply_fix " + with + ", which runs " + verdict.String() + "."
 	case record.Waiting() != nil:
-		return fmt.Sprintf("a person must approve or deny the waiting fix (%s); that is not yours to do. Tell them, and once they have, call verify_fix %s.", record.Waiting().Step, with)
+		return fmt.Sprintf("a person must approve or deny the waiting fix (%s); that is not yours to do. Tell them. "+
+			"If they ask to approve it here, call request_approval; once it has run, call verify_fix %s.", record.Waiting().Step, with)
 	case verdict != nil && verdict.Decision == api.Ask:
 		return "call apply_fix " + with + ", which asks a person to approve " + verdict.String() + "."
 	case len(record.FixesWith(incident.Running)) > 0:

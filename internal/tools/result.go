@@ -24,6 +24,8 @@ type result struct {
 	// more says how to get what does not fit. With large, the caller has asked for more than usual.
 	more  string
 	large bool
+	// question takes the place of all the rest.
+	question *question
 }
 
 // String cuts the text at a line, so that the whole fits and still ends with the next step.

@@ -22,15 +22,16 @@ type engine interface {
 	api.Inspector
 	api.Responder
 	api.Archive
+	api.OnCall
 }
 
 // catalogue lists the tools in the order of the work.
-func catalogue() []tool {
+func catalogue(decide decisions) []tool {
 	return []tool{
 		checkHealth(), getMetrics(),
 		diagnose(), getProcessTree(), getLogs(), getChanges(), inspectService(), inspectDisk(), inspectNetwork(),
-		planFix(), applyFix(), verifyFix(),
-		searchIncidents(), getIncident(), writePostmortem(),
+		planFix(), applyFix(), requestApproval(decide), verifyFix(),
+		searchIncidents(), getIncident(), getBriefing(), writePostmortem(), createPreventionSkill(),
 	}
 }
 
@@ -49,9 +50,9 @@ func ServeStdio(ctx context.Context, engine api.Engine, version string, in io.Re
 	return err
 }
 
-func newServer(engine engine, version string) *server.MCPServer {
+func newServer(engine api.Engine, version string) *server.MCPServer {
 	mcpServer := server.NewMCPServer("hermes-sre", version, server.WithToolCapabilities(false), server.WithInstructions(instructions))
-	for _, tool := range catalogue() {
+	for _, tool := range catalogue(engine) {
 		mcpServer.AddTool(tool.declaration(), func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			return tool.callInTime(ctx, engine, request), nil
 		})
@@ -83,7 +84,10 @@ func (t tool) callInTime(ctx context.Context, engine engine, request mcp.CallToo
 
 // call keeps isError for a broken engine, since Hermes locks a server out after three in a row.
 func (t tool) call(ctx context.Context, engine engine, request mcp.CallToolRequest) *mcp.CallToolResult {
-	answer, err := t.run(ctx, engine, request)
+	answer, err := t.run(withReply(ctx, request), engine, request)
+	if answer.question != nil {
+		return answer.question.toolResult()
+	}
 	if err == nil {
 		return mcp.NewToolResultText(answer.String())
 	}
@@ -119,7 +123,7 @@ func (t tool) declined(host string, problem *api.Problem) string {
 }
 
 func (t tool) late() string {
-	if t.effect == changesHost {
+	if t.effect >= changesHost {
 		return "Still waiting: the host has not answered, and the fix may be under way.\n\nNext: call get_incident to see whether it ran.\n"
 	}
 	return fmt.Sprintf("Still waiting: the host did not answer in time.\n\nNext: call %s again. If that ends the same way, tell a person.\n", t.name)

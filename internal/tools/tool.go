@@ -17,6 +17,7 @@ const (
 	changesNothing effect = iota
 	changesRecords        // hermes-sre's own history, and nothing else on the host
 	changesHost
+	asksPerson // and changes the host if they agree
 )
 
 type tool struct {
@@ -65,7 +66,7 @@ func (t tool) declaration() mcp.Tool {
 	encoded, _ := json.Marshal(schema) // plain strings and numbers
 	declared := mcp.NewToolWithRawSchema(t.name, t.description, encoded)
 	declared.Annotations = mcp.ToolAnnotation{
-		ReadOnlyHint: new(t.effect == changesNothing), DestructiveHint: new(t.effect == changesHost), OpenWorldHint: new(false),
+		ReadOnlyHint: new(t.effect == changesNothing), DestructiveHint: new(t.effect >= changesHost), OpenWorldHint: new(false),
 	}
 	if t.effect != changesNothing {
 		declared.Annotations.IdempotentHint = new(true)

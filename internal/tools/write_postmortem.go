@@ -20,10 +20,11 @@ func writePostmortem() tool {
 			if err != nil {
 				return result{}, err
 			}
+			attend(ctx, engine, written.ID)
 			heading := logs.Clean(fmt.Sprintf("The post-mortem of %s on %s is in %s", written.ID, written.Host, written.Path), longestText)
 			return result{
 				text: heading + "\n\n" + written.Markdown,
-				next: "tell the person the outcome, the cause and where the post-mortem is. No further call is needed.",
+				next: "if the incident is resolved, call create_prevention_skill. Then tell the person the outcome and the cause.",
 				more: "The file has all of it, and so has get_incident with full.",
 			}, nil
 		}),

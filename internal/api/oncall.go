@@ -1,0 +1,145 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"hermes-sre/internal/incident"
+)
+
+// OnCall serves an agent that looks after the host on a schedule. None of it changes the host.
+type OnCall interface {
+	// Gate confirms what is wrong, stores a sample, measures the open incidents again, and says what needs an agent.
+	Gate(context.Context, Nothing) (Gate, error)
+	// Attend records that an agent has acted on an incident or reported it, so that Gate is quiet until it changes.
+	Attend(context.Context, IncidentRef) (Nothing, error)
+	Briefing(context.Context, Nothing) (Briefing, error)
+	// Learn writes or updates the prevention skill of a resolved incident.
+	Learn(context.Context, IncidentRef) (Skill, error)
+	// SkillsFolder returns the path of the folder of learned skills.
+	SkillsFolder(context.Context, SkillsFolderRequest) (string, error)
+}
+
+// SkillsFolderRequest may ask for the folder to be made, since Hermes passes over one that is missing when it starts.
+type SkillsFolderRequest struct {
+	Make bool `json:"make,omitempty"`
+}
+
+// Gate is one host's answer to "is there work for the agent?". It holds ids and fixed vocabulary, and no text from the host.
+type Gate struct {
+	Host string `json:"host"`
+	Due  []Due  `json:"due"`
+	// Blind is set, once a day, while something that should be watched cannot be read.
+	Blind bool `json:"blind"`
+	// Unreachable is set by whoever asked, and got no answer.
+	Unreachable bool `json:"unreachable"`
+	// Pending means that a recovery is being measured, so asking again at once will tell more.
+	Pending bool `json:"pending"`
+}
+
+// Wakes reports whether the agent is needed.
+func (g Gate) Wakes() bool { return len(g.Due) > 0 || g.Blind || g.Unreachable }
+
+// Due is an incident that needs an agent. One that could not be stored has no id.
+type Due struct {
+	ID       string            `json:"id"`
+	Severity incident.Severity `json:"severity"`
+	Category incident.Category `json:"category"`
+	Status   incident.Status   `json:"status"`
+}
+
+// Briefing is one host's last day.
+type Briefing struct {
+	Host string    `json:"host"`
+	From time.Time `json:"from"`
+	At   time.Time `json:"at"`
+	// Unreachable says why there is nothing else. It is set by whoever asked.
+	Unreachable string       `json:"unreachable,omitempty"`
+	Status      HealthStatus `json:"status"`
+	// Open holds what has not ended, worst first, and Ended what ended in the period, newest first.
+	Open         []Brief            `json:"open"`
+	Ended        []Brief            `json:"ended"`
+	Trends       []Trend            `json:"trends"`
+	Certificates []Certificate      `json:"certificates"`
+	Unwatched    []Period           `json:"unwatched"`
+	Silences     []incident.Silence `json:"silences"`
+	Blind        []incident.Blind   `json:"blind"`
+}
+
+// Brief is an incident in a line. A fault that only the briefing has seen has no id.
+type Brief struct {
+	Due
+	Title string `json:"title"`
+	// Cause is the kind of its cause.
+	Cause   string `json:"cause"`
+	Culprit string `json:"culprit"`
+	// Fix is the step that waits for approval, or whose request ran out, or that was verified.
+	Fix      incident.Step `json:"fix,omitzero"`
+	Acked    string        `json:"acked_by,omitempty"`
+	OpenedAt time.Time     `json:"opened_at"`
+	EndedAt  time.Time     `json:"ended_at,omitzero"`
+}
+
+// Trend is the course of the CPU, the memory or a disk, in percent. A disk is named by its mount point.
+type Trend struct {
+	Name          string  `json:"name"`
+	First         float64 `json:"first"`
+	Now           float64 `json:"now"`
+	Average       float64 `json:"average"`
+	Peak          float64 `json:"peak"`
+	FullInSeconds float64 `json:"full_in_seconds,omitempty"`
+}
+
+// Certificate is one that a probe was served, and that is near its end.
+type Certificate struct {
+	Probe   string    `json:"probe"`
+	Expires time.Time `json:"expires"`
+}
+
+// Period is a stretch of time.
+type Period struct {
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
+}
+
+// Skill is a prevention skill on disk.
+type Skill struct {
+	Host     string `json:"host"`
+	Name     string `json:"name"`
+	Path     string `json:"path"`
+	Markdown string `json:"markdown"`
+	// Edited is set when it holds a person's words, which were kept.
+	Edited bool `json:"edited"`
+}
+
+// Lesson is what earlier incidents with the same fault teach.
+type Lesson struct {
+	Times int `json:"times"`
+	// Fixes are ranked by how they turned out.
+	Fixes []FixRecord `json:"fixes"`
+	// Skill and Playbook are the name and the body of the prevention skill, if there is one.
+	Skill    string `json:"skill,omitempty"`
+	Playbook string `json:"playbook,omitempty"`
+}
+
+// FixRecord counts what came of a fix.
+type FixRecord struct {
+	Action   incident.Action `json:"action"`
+	Target   string          `json:"target"`
+	Verified int             `json:"verified"`
+	Relapsed int             `json:"relapsed"`
+	Failed   int             `json:"failed"`
+}
+
+// Tally gives "2 verified, 1 failed".
+func (r FixRecord) Tally() string {
+	var counts []string
+	for n, count := range []int{r.Verified, r.Relapsed, r.Failed} {
+		if count > 0 {
+			counts = append(counts, fmt.Sprint(count, " ", []string{"verified", "relapsed within an hour", "failed"}[n]))
+		}
+	}
+	return strings.Join(counts, ", ")
+}
