@@ -117,7 +117,9 @@ func newRootCommand(app *app) *cobra.Command {
 		newRetryCommand(app),
 		newSilenceCommand(app),
 		newHistoryCommand(app),
+		newBriefingCommand(app),
 		newInitCommand(app),
+		newHermesCommand(app),
 		newServiceCommand(app),
 	)
 	return root

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"hermes-sre/internal/api"
+	"hermes-sre/internal/report"
+)
+
+func newBriefingCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "briefing",
+		Short: "Print the last 24 hours as one chat message",
+		Long:  "Print the last 24 hours as one chat message. With --json, an array with one entry for each host.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			briefings, err := app.briefings(command.Context())
+			if err != nil {
+				return err
+			}
+			return app.print(briefings, report.Briefing(briefings...))
+		},
+	}
+}
+
+// briefings takes an engine that does not answer for news, not for an error: the message must still go out.
+func (a *app) briefings(ctx context.Context) ([]api.Briefing, error) {
+	engine, err := a.engine()
+	if err != nil {
+		return nil, err
+	}
+	briefing, err := engine.Briefing(asCaller(ctx, "cli"), api.Nothing{})
+	if err != nil {
+		briefing = api.Briefing{Host: a.Machine.Identity().Name, At: a.Clock.Now().UTC(), Unreachable: err.Error()}
+	}
+	return []api.Briefing{briefing}, ctx.Err()
+}

@@ -1,0 +1,100 @@
+// Package hermes wires this program into Hermes Agent: its skills, its MCP servers and its cron jobs.
+package hermes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"hermes-sre/internal/trust"
+)
+
+const defaultProfile = "default"
+
+// Home is the folder of one Hermes profile.
+type Home struct {
+	Dir     string
+	Profile string
+}
+
+var profileName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+
+// FindHome picks the profile as Hermes does: the one named, else the one in $HERMES_HOME, else the active one.
+func FindHome(profile string) (Home, error) {
+	root := os.Getenv("HERMES_HOME")
+	if root == "" {
+		own, err := os.UserHomeDir()
+		if err != nil {
+			return Home{}, errors.New("cannot find Hermes's folder; set HOME or HERMES_HOME")
+		}
+		root = filepath.Join(own, ".hermes")
+	}
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return Home{}, err
+	}
+	if parent := filepath.Dir(root); filepath.Base(parent) == "profiles" {
+		root, profile = filepath.Dir(parent), cmp.Or(profile, filepath.Base(root))
+	}
+	active, _ := os.ReadFile(filepath.Join(root, "active_profile"))
+	home := Home{Dir: root, Profile: cmp.Or(profile, strings.TrimSpace(string(active)), defaultProfile)}
+	if !profileName.MatchString(home.Profile) {
+		return Home{}, fmt.Errorf("%q is not the name of a Hermes profile; `hermes profile list` shows them", home.Profile)
+	}
+	if home.Profile != defaultProfile {
+		home.Dir = filepath.Join(root, "profiles", home.Profile)
+	}
+	return home, home.check()
+}
+
+func (h Home) check() error {
+	info, err := os.Stat(h.Dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && h.Profile != defaultProfile:
+		return fmt.Errorf("there is no Hermes profile %q (no folder %s); `hermes profile list` shows them", h.Profile, h.Dir)
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("there is no Hermes in %s; run this as the user who runs Hermes, after `hermes setup`, or set HERMES_HOME", h.Dir)
+	case err != nil:
+		return fmt.Errorf("cannot read Hermes's folder: %w", err)
+	case !info.IsDir():
+		return fmt.Errorf("%s is not a folder; set HERMES_HOME to the one that holds Hermes's config.yaml", h.Dir)
+	}
+	return refuseForRoot(h.Dir)
+}
+
+// refuseForRoot keeps root away from a Hermes that is not its own.
+func refuseForRoot(path string) error {
+	if os.Geteuid() != 0 || trust.RootOnly(path) == nil {
+		return nil
+	}
+	return fmt.Errorf("root does not use %s, which another user can change; run this as the user who runs Hermes, or name that user in the setting hermes.user", path)
+}
+
+func (h Home) path(parts ...string) string {
+	return filepath.Join(append([]string{h.Dir}, parts...)...)
+}
+
+// FindProgram returns the path of the hermes command. Its installer puts it in a folder that a service's PATH may lack.
+func FindProgram() (string, error) {
+	own, _ := os.UserHomeDir()
+	for _, name := range []string{"hermes", filepath.Join(own, ".local/bin/hermes")} {
+		if path, err := exec.LookPath(name); err == nil && filepath.IsAbs(path) {
+			return path, refuseForRoot(path)
+		}
+	}
+	return "", errors.New("the hermes command is not on the PATH; add its folder, or activate its virtual environment")
+}
+
+// command names the profile, since Hermes would otherwise follow whichever is active by then.
+func (h Home) command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, program, append([]string{"--profile", h.Profile}, args...)...)
+	command.Env = append(os.Environ(), "HERMES_HOME="+h.Dir, "NO_COLOR=1")
+	return command
+}

@@ -1,0 +1,192 @@
+package hermes
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"hermes-sre/internal/atomicfile"
+)
+
+const (
+	configFile = "config.yaml"
+	serversKey = "mcp_servers"
+	// By default Hermes waits 1.5 s for its servers, and a scheduled run that misses them has no tools.
+	discoveryKey     = "mcp_discovery_timeout"
+	discoverySeconds = "15"
+)
+
+// Server is an MCP server that Hermes starts.
+type Server struct {
+	Name    string
+	Command string
+	Args    []string
+}
+
+func (h Home) readConfig() (*document, error) {
+	text, err := os.ReadFile(h.path(configFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot read Hermes's config: %w", err)
+	}
+	settings, err := parseDocument(string(text))
+	return settings, h.configError(err)
+}
+
+func (h Home) configError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s was not changed: %w", h.path(configFile), err)
+}
+
+// addSettings changes the settings in memory only.
+func (r *run) addSettings(settings *document, wanted Setup) error {
+	for _, server := range wanted.Servers {
+		if err := r.addServer(settings, server); err != nil {
+			return err
+		}
+	}
+	if isNull(settings.get(discoveryKey)) {
+		r.record.SetDiscovery = true
+		if err := settings.set(&yaml.Node{Kind: yaml.ScalarNode, Value: discoverySeconds}, discoveryKey); err != nil {
+			return err
+		}
+		r.note(Added, "the setting %s: %s", discoveryKey, discoverySeconds)
+	}
+	if wanted.LearnedSkills == "" {
+		return nil
+	}
+	before := settings.text
+	err := replaceSkillsFolder(settings, r.record.LearnedSkills, wanted.LearnedSkills)
+	if r.record.LearnedSkills = wanted.LearnedSkills; settings.text != before {
+		r.note(Added, "%s to skills.external_dirs, for the skills that it learns", wanted.LearnedSkills)
+	}
+	return err
+}
+
+// addServer sets only how the server starts, so a timeout or a list of tools that the user added stays.
+func (r *run) addServer(settings *document, server Server) error {
+	existing, change := settings.get(serversKey, server.Name), Updated
+	command := settings.get(serversKey, server.Name, "command")
+	switch {
+	case isNull(existing):
+		change = Added
+	case command != nil && (command.Value == server.Command || command.Value == r.record.Servers[server.Name] || filepath.Base(command.Value) == program):
+	case strings.Contains(meaning(existing), program):
+		r.note(Kept, "the MCP server %s, which you start in a way of your own", server.Name)
+		r.record.Servers[server.Name] = ""
+		return nil
+	default:
+		return fmt.Errorf("line %d has another MCP server named %s; rename that one", existing.Line, server.Name)
+	}
+	before := settings.text
+	if err := settings.set(scalar(server.Command), serversKey, server.Name, "command"); err != nil {
+		return err
+	}
+	if err := settings.set(sequence(server.Args), serversKey, server.Name, "args"); err != nil {
+		return err
+	}
+	if r.record.Servers[server.Name] = server.Command; settings.text != before {
+		r.note(change, "the MCP server %s", server.Name)
+	}
+	if enabled := settings.get(serversKey, server.Name, "enabled"); enabled != nil && slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(enabled.Value)) {
+		r.warn("The MCP server %s is switched off. Remove its `enabled` line from %s.", server.Name, r.home.path(configFile))
+	}
+	return nil
+}
+
+func (r *run) removeSettings(settings *document) error {
+	for _, name := range r.record.serverNames() {
+		command := settings.get(serversKey, name, "command")
+		if command == nil || command.Value != r.record.Servers[name] {
+			continue
+		}
+		if err := settings.set(nil, serversKey, name); err != nil {
+			return err
+		}
+		r.note(Removed, "the MCP server %s", name)
+	}
+	if timeout := settings.get(discoveryKey); r.record.SetDiscovery && timeout != nil && timeout.Value == discoverySeconds {
+		if err := settings.set(nil, discoveryKey); err != nil {
+			return err
+		}
+	}
+	if r.record.LearnedSkills == "" {
+		return nil
+	}
+	r.note(Kept, "the learned skills in %s, which Hermes no longer reads", r.record.LearnedSkills)
+	return replaceSkillsFolder(settings, r.record.LearnedSkills, "")
+}
+
+// replaceSkillsFolder drops the old folder, because two learned skills of one name would hide each other.
+func replaceSkillsFolder(settings *document, old, folder string) error {
+	path := []string{"skills", "external_dirs"}
+	list := yaml.Node{Kind: yaml.SequenceNode}
+	switch existing := settings.get(path...); {
+	case isNull(existing):
+	case existing.Kind == yaml.ScalarNode:
+		list.Content = []*yaml.Node{existing}
+	case existing.Kind != yaml.SequenceNode:
+		return fmt.Errorf("line %d should hold a list of folders", existing.Line)
+	default:
+		list = *existing
+	}
+	names := func(wanted string) func(*yaml.Node) bool {
+		return func(item *yaml.Node) bool { return filepath.Clean(item.Value) == wanted }
+	}
+	if old != folder {
+		list.Content = slices.DeleteFunc(slices.Clone(list.Content), names(old))
+	}
+	if folder != "" && !slices.ContainsFunc(list.Content, names(folder)) {
+		list.Content = append(slices.Clone(list.Content), scalar(folder))
+	}
+	if len(list.Content) == 0 {
+		return settings.set(nil, path...)
+	}
+	return settings.set(&list, path...)
+}
+
+// writeConfig goes through a link, as people keep this file with their dotfiles.
+func (r *run) writeConfig(before, after string) error {
+	if before == after || r.dryRun {
+		return nil
+	}
+	path, mode := r.home.path(configFile), fs.FileMode(0o600)
+	if err := r.backUp(path); err != nil {
+		return err
+	}
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		path = real
+	}
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	return atomicfile.Write(path, []byte(after), mode)
+}
+
+// backUp copies a file once in a run, and never over an earlier copy.
+func (r *run) backUp(path string) error {
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) || slices.Contains(r.backedUp, path) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	backup := ""
+	for n := 1; backup == "" || exists(backup); n++ {
+		backup = fmt.Sprintf("%s.before-%s.%d", path, program, n)
+	}
+	r.backedUp, r.result.Backups = append(r.backedUp, path), append(r.result.Backups, backup)
+	return atomicfile.Write(backup, content, 0o600)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
