@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -74,7 +75,7 @@ func (h *Host) AddHermes() *Hermes {
 	h.serveInside(routes)
 	h.t.Cleanup(func() {
 		if h.t.Failed() {
-			h.t.Logf("Hermes's logs:\n%s", h.Run("sh", "-c", "tail -n 40 "+hermesHome+"/logs/*.log").Stdout)
+			h.t.Logf("Hermes's logs:\n%s", h.Run("sh", "-c", "cd "+hermesHome+"/logs; grep -v check_fn errors.log; tail -n 20 gateway.log mcp-stderr.log").Stdout)
 		}
 	})
 	return agent
@@ -108,7 +109,6 @@ func (a *Hermes) StartGateway() {
 type Job struct {
 	ID, Name, Deliver string
 	Schedule          string `json:"schedule_display"`
-	LastStatus        string `json:"last_status"`
 }
 
 // Jobs lists the cron jobs.
@@ -121,8 +121,17 @@ func (a *Hermes) Jobs() []Job {
 	return stored.Jobs
 }
 
-// Python runs a program with Hermes's own interpreter and modules.
-func (a *Hermes) Python(program string, args ...string) string {
+// RunJob has Hermes run the job of that name now.
+func (a *Hermes) RunJob(name string) {
 	a.t.Helper()
-	return a.Must(append([]string{"/mnt/in/hermes-venv/bin/python3", "-c", program}, args...)...)
+	a.says(true, "Ran now: succeeded", "hermes cron run "+name)
+}
+
+// Ask says something in the chat, has the model play its script, and waits for the script's last words.
+func (a *Hermes) Ask(text string, script ...turn) []completionRequest {
+	a.t.Helper()
+	return a.Model.Play(func() {
+		a.Chat.Say(text)
+		a.Chat.Await(regexp.QuoteMeta(script[len(script)-1].text))
+	}, script...)
 }
