@@ -111,8 +111,9 @@ func trendsOf(look *detect.Look, day, week recorder.Series) []api.Trend {
 		}
 		trend := api.Trend{Name: name, First: points[0].Value, Now: points[len(points)-1].Value}
 		for _, point := range points {
-			trend.Average, trend.Peak = trend.Average+point.Value/float64(len(points)), max(trend.Peak, point.Value)
+			trend.Average, trend.Peak = trend.Average+point.Value, max(trend.Peak, point.Value)
 		}
+		trend.Average /= float64(len(points))
 		trends = append(trends, trend)
 	}
 	add(detect.SubjectCPU, day, func(s recorder.Sample) (float64, bool) { return *cmp.Or(s.CPU, new(0.0)), s.CPU != nil })
