@@ -50,7 +50,7 @@ place_program() {
   local new=$program.new
   if [[ -e $here/go.mod ]] && command -v go >/dev/null; then
     echo "Building hermes-sre. The first build takes a few minutes."
-    local make=(env CGO_ENABLED=0 go build -C "$here" -trimpath -ldflags '-s -w' -o "$new" ./mcp-server)
+    local make=(env CGO_ENABLED=0 go build -C "$here" -ldflags '-s -w' -o "$new" ./mcp-server)
   elif [[ -f $here/hermes-sre ]]; then
     local make=(install -m 755 "$here/hermes-sre" "$new")
   else

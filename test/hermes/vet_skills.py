@@ -3,6 +3,9 @@
 Only GitHub is replaced: its files come from the folder. Prints the name of each skill that passed.
 """
 
+# Hermes is installed only where this runs.
+# mypy: disable-error-code="import-not-found"
+
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -25,7 +28,10 @@ class LocalTap(skills_hub.GitHubSource):  # type: ignore[misc]
             return SimpleNamespace(status_code=404)
         if path.is_file():
             return SimpleNamespace(status_code=200, content=path.read_bytes())
-        entries = [{"name": each.name, "type": "dir" if each.is_dir() else "file"} for each in path.iterdir()]
+        entries = [
+            {"name": each.name, "type": "dir" if each.is_dir() else "file"}
+            for each in path.iterdir()
+        ]
         return SimpleNamespace(status_code=200, json=lambda: entries)
 
     def _get_repo_tree(self, repo: str) -> None:
@@ -33,7 +39,11 @@ class LocalTap(skills_hub.GitHubSource):  # type: ignore[misc]
 
 
 def contents(folder: Path) -> dict[Path, bytes]:
-    files = (each for each in folder.rglob("*") if each.is_file() and not each.name.startswith("."))
+    files = (
+        each
+        for each in folder.rglob("*")
+        if each.is_file() and not each.name.startswith(".")
+    )
     return {each.relative_to(folder): each.read_bytes() for each in files}
 
 

@@ -28,6 +28,7 @@ model:
   base_url: http://` + fakesAddress + `/v1
   context_length: 128000
 agent: {api_max_retries: 1}
+display: {busy_input_mode: queue}
 auxiliary: {title_generation: {enabled: false}}
 memory: {nudge_interval: 0}   # no reviews in the background
 skills:
@@ -127,11 +128,20 @@ func (a *Hermes) RunJob(name string) {
 	a.says(true, "Ran now: succeeded", "hermes cron run "+name)
 }
 
+// Say starts a conversation once the last one is over, which is a little after its last words.
+func (a *Hermes) Say(text string) {
+	a.t.Helper()
+	a.Await("an idle gateway", commandTimeout, func() bool {
+		return a.Holds(fmt.Sprintf(`grep -Eq '"active_agents": ?0' %s/gateway_state.json`, hermesHome))
+	})
+	a.Chat.Say(text)
+}
+
 // Ask says something in the chat, has the model play its script, and waits for the script's last words.
 func (a *Hermes) Ask(text string, script ...turn) []completionRequest {
 	a.t.Helper()
 	return a.Model.Play(func() {
-		a.Chat.Say(text)
+		a.Say(text)
 		a.Chat.Await(regexp.QuoteMeta(script[len(script)-1].text))
 	}, script...)
 }

@@ -122,7 +122,7 @@ func healUnattended(agent *Hermes, disk *Case) {
 	}
 	agent.As("").says(true, "Nothing rotates them", "cat /var/lib/hermes-sre/reports/"+fixed.ID+".md")
 
-	learned := strings.TrimSpace(agent.Must("ls", "/var/lib/hermes-sre/skills"))
+	learned := strings.TrimSpace(agent.Shell("basename /var/lib/hermes-sre/skills/prevent-srv-*"))
 	agent.Ask("What did you learn?",
 		turn{tool: "skill_view", text: fmt.Sprintf(`{"name": %q}`, learned)},
 		turn{after: "Warning signs.*clean_logs.*1 verified.*logrotate", text: "To rotate the logs."})
@@ -148,7 +148,7 @@ func approveFromChat(agent *Hermes) {
 	root.Shell(`hermes-sre service install --approve-in-chat --yes`)
 	answer := func(reply string, rest ...turn) {
 		agent.Model.Play(func() {
-			agent.Chat.Say(approve)
+			agent.Say(approve)
 			agent.Chat.Await("1 step: restart_service nginx.service")
 			if root.Holds("systemctl is-active -q nginx") {
 				t.Error("nginx was restarted before the person agreed")
@@ -188,6 +188,8 @@ func TestHermesTakesTheSkills(t *testing.T) {
 	agent.Shell(`echo "Call Sam first." >>~/.hermes/profiles/ops/skills/copied/sre-incident/SKILL.md`)
 	h.says(true, "kept skills/copied/sre-incident/SKILL.md.*added the job sre-hourly.*delivered to nobody", "hermes-sre hermes install --profile ops --hourly")
 	agent.says(true, "sre-hourly", "hermes -p ops cron list")
+	agent.says(true, "sre-briefing.*30 17", `export HERMES_HOME=~/elsewhere; mkdir ~/elsewhere
+for at in 08:00 17:30; do hermes-sre hermes install --briefing $at >/dev/null; done; hermes cron list`)
 	stray := h.Shell(`cd ` + hermesHome + `; find /home/agent ! -user agent; find profiles/ops/skills -maxdepth 1 -name 'sre-*'; grep -ls sre config.yaml cron/jobs.json || true`)
 	if stray != "" {
 		t.Errorf("root wrote as itself, a skill was doubled, or the other profile was touched:\n%s", stray)
