@@ -99,13 +99,15 @@ func with(mapping *yaml.Node, path []string, value *yaml.Node) (*yaml.Node, erro
 		return value, nil
 	}
 	changed := yaml.Node{Kind: yaml.MappingNode}
-	if !isNull(mapping) && mapping.Kind != yaml.MappingNode {
+	switch {
+	case mapping == nil:
+	case !isNull(mapping) && mapping.Kind != yaml.MappingNode:
 		return nil, fmt.Errorf("line %d should hold settings of the form `name: value`", mapping.Line)
-	} else if !isNull(mapping) && len(mapping.Content) > 0 {
+	case len(mapping.Content) == 0:
+		changed.HeadComment = mapping.LineComment
+	default:
 		changed = *mapping
 		changed.Content = slices.Clone(mapping.Content)
-	} else if mapping != nil {
-		changed.HeadComment = mapping.LineComment
 	}
 	n := entry(&changed, path[0])
 	if n < 0 {

@@ -78,13 +78,11 @@ func thresholdOf(symptom incident.Symptom, cfg *config.Config) float64 {
 // cureOf returns the first step that worked, since a plan cures the cause before it revives the victims.
 // The process that was killed will not be the one at fault next time.
 func cureOf(i *incident.Incident) incident.Step {
-	for _, fix := range i.FixesWith(incident.Verified) {
-		if fix.Action == incident.KillProcess || fix.Action == incident.BlockAddress {
-			break
-		}
-		return incident.Step{Action: fix.Action, Target: fix.Target}
+	worked := i.FixesWith(incident.Verified)
+	if len(worked) == 0 || worked[0].Action == incident.KillProcess || worked[0].Action == incident.BlockAddress {
+		return incident.Step{}
 	}
-	return incident.Step{}
+	return incident.Step{Action: worked[0].Action, Target: worked[0].Target}
 }
 
 // Alert makes the P3 of a warning whose level was reached. It plans the old cure only while allowed says that it may run.
