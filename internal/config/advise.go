@@ -12,10 +12,6 @@ var withoutEffect = []string{
 	"watched_namespaces",
 	allowlist + "restart_containers",
 	allowlist + "rollback_deployments",
-	"adaptive_thresholds",
-	"model",
-	"quiet_hours",
-	"cooldown_minutes",
 }
 
 // maxProcessName is the length at which the kernel cuts /proc/PID/comm.

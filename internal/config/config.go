@@ -42,8 +42,16 @@ type Config struct {
 	Hermes Hermes `yaml:"hermes"`
 
 	AdaptiveThresholds bool          `yaml:"adaptive_thresholds"`
-	Model              string        `yaml:"model"`
+	Notify             []Channel     `yaml:"notify"`
 	QuietHours         []QuietWindow `yaml:"quiet_hours"`
+	QuietHoursHoldP0   bool          `yaml:"quiet_hours_hold_p0"`
+	Model              string        `yaml:"model"`
+	Advisor            Advisor       `yaml:"advisor"`
+
+	MetricsPort    int    `yaml:"metrics_port"`
+	MetricsAddress string `yaml:"metrics_address"`
+	AlertsPort     int    `yaml:"alerts_port"`
+	AlertsAddress  string `yaml:"alerts_address"`
 
 	// lines says where each setting was written, by a name such as "probes[0].url".
 	lines map[string]int
@@ -76,13 +84,15 @@ type Allowlist struct {
 type Hermes struct {
 	User string `yaml:"user"`
 	Home string `yaml:"home"`
+	// Command is the path of `hermes`, where that is not in a usual place.
+	Command string `yaml:"command"`
 }
 
-// QuietWindow is a daily stretch of time, as HH:MM.
-type QuietWindow struct {
-	Start string   `yaml:"start"`
-	End   string   `yaml:"end"`
-	Days  []string `yaml:"days"`
+// Advisor limits what Claude sees, and what it may cost.
+type Advisor struct {
+	SendEvidence bool    `yaml:"send_evidence"`
+	DailyLimit   int     `yaml:"daily_limit"`
+	Timeout      Seconds `yaml:"timeout_seconds"`
 }
 
 // Seconds may be fractional.
@@ -100,5 +110,7 @@ func Defaults() Config {
 		CPUThreshold: 90, MemThreshold: 90, DiskThreshold: 90, DiskPath: "/",
 		PollInterval: 15, BreachesRequired: 3, CooldownMinutes: 15, Verify: 30, Settle: 120, Announce: 30,
 		Allowlist: Allowlist{MaxLogAgeDays: 14, BlockMinutes: 60},
+		Model:     "claude-sonnet-5-5", Advisor: Advisor{DailyLimit: 20, Timeout: 60},
+		MetricsAddress: "127.0.0.1", AlertsAddress: "127.0.0.1",
 	}
 }

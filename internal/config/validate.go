@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 )
 
@@ -16,8 +15,6 @@ var actions = []string{
 	"restart_service", "reload_service", "clean_logs", "truncate_log", "kill_process", "block_address",
 	"restart_container", "rollback_deployment",
 }
-
-var weekdays = []string{"mon", "tue", "wed", "thu", "fri", "sat", "sun"}
 
 const (
 	allowlist = "remediation_allowlist."
@@ -42,6 +39,8 @@ func (c *Config) validate(r *report) {
 	c.validateNames(r)
 	c.validateProbes(r)
 	c.validateQuietHours(r)
+	c.validateChannels(r)
+	c.validateListeners(r)
 }
 
 func (c *Config) validateNumbers(r *report) {
@@ -54,6 +53,8 @@ func (c *Config) validateNumbers(r *report) {
 	r.between("verify_seconds", float64(c.Verify), shortestWait, secondsPerDay)
 	r.between("settle_seconds", float64(c.Settle), shortestWait, secondsPerDay)
 	r.between("announce_seconds", float64(c.Announce), 0, secondsPerDay)
+	r.between("advisor.daily_limit", float64(c.Advisor.DailyLimit), 0, 10_000)
+	r.between("advisor.timeout_seconds", float64(c.Advisor.Timeout), shortestWait, 600)
 	r.between(allowlist+"max_log_age_days", c.Allowlist.MaxLogAgeDays, 0, 36_500)
 	r.between(allowlist+"block_minutes", c.Allowlist.BlockMinutes, shortestWait, 30*minutesPerDay)
 }
@@ -65,6 +66,9 @@ func (c *Config) validatePaths(r *report) {
 	}
 	if c.Hermes.Home != "" {
 		r.absolute("hermes.home", c.Hermes.Home)
+	}
+	if c.Hermes.Command != "" {
+		r.absolute("hermes.command", c.Hermes.Command)
 	}
 	seen := map[string]bool{}
 	for _, mount := range slices.Sorted(maps.Keys(c.DiskThresholds)) {
@@ -85,6 +89,9 @@ func (c *Config) validatePaths(r *report) {
 func (c *Config) validateNames(r *report) {
 	if strings.ContainsFunc(c.HostName, unicode.IsControl) {
 		r.fail("host_name", "must be one line of plain text")
+	}
+	if c.Model == "" {
+		r.fail("model", "is empty; name a model, or remove the line")
 	}
 	r.each("watched_services", c.WatchedServices, r.oneName, r.glob)
 	r.each("critical_services", c.CriticalServices, r.oneName, r.glob)
@@ -150,15 +157,6 @@ func urlComplaint(address string) string {
 		return "can have only a host and a port after tcp://"
 	}
 	return ""
-}
-
-func (c *Config) validateQuietHours(r *report) {
-	for i, window := range c.QuietHours {
-		setting := item("quiet_hours", i)
-		r.timeOfDay(setting+".start", window.Start)
-		r.timeOfDay(setting+".end", window.End)
-		r.each(setting+".days", window.Days, r.among("day", weekdays))
-	}
 }
 
 // check is a rule for one value.
@@ -231,13 +229,5 @@ func (r *report) among(kind string, choices []string) check {
 		} else {
 			r.fail(setting, "has the unknown %s %s; expected %s", kind, quoted(value), oneOf(choices))
 		}
-	}
-}
-
-func (r *report) timeOfDay(setting, value string) {
-	if value == "" {
-		r.fail(setting, `is missing; give a time such as "22:00"`)
-	} else if _, err := time.Parse("15:04", value); err != nil {
-		r.fail(setting, "must be a time from 00:00 to 23:59, not %s", quoted(value))
 	}
 }

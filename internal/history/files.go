@@ -39,3 +39,13 @@ func RuntimeDir(stateDir string) string {
 	// A shared folder such as /tmp would let another user plant a spool.
 	return filepath.Join(stateDir, "runtime")
 }
+
+// Kept returns every copy of a file that Keep wrote: none, or one from each folder. The caller tells which is newer.
+func (s *Store) Kept(name string) (copies [][]byte) {
+	for _, base := range []string{s.stateDir, s.runtimeDir} {
+		if data, err := os.ReadFile(filepath.Join(base, name)); err == nil {
+			copies = append(copies, data)
+		}
+	}
+	return copies
+}

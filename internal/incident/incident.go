@@ -79,6 +79,9 @@ type Incident struct {
 	Timeline []Event `json:"timeline,omitempty"`
 	// Attended says how things stood when an agent last acted on the incident or reported it.
 	Attended string `json:"attended,omitempty"`
+	// Flapping and Advice are remarks: neither changes what is done.
+	Flapping Flapping `json:"flapping,omitzero"`
+	Advice   Advice   `json:"advice,omitzero"`
 	// Revision grows with every save, so that the newer of two copies is known.
 	Revision int `json:"revision,omitempty"`
 }

@@ -1,0 +1,93 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// SecretsFileName is the file beside the config that holds NAME=value lines.
+const SecretsFileName = "secrets.env"
+
+// Secret is a key, or a URL that is as good as one. However it is printed, it shows as a mask.
+type Secret string
+
+const mask = "<secret>"
+
+// Reveal gives the value, for the request that needs it.
+func (s Secret) Reveal() string { return string(s) }
+
+// Format implements fmt.Formatter.
+func (Secret) Format(out fmt.State, _ rune) { _, _ = io.WriteString(out, mask) }
+
+// MarshalText masks it in JSON, YAML and logs.
+func (Secret) MarshalText() ([]byte, error) { return []byte(mask), nil }
+
+// Secrets gives the value of a variable, or "".
+type Secrets func(name string) Secret
+
+// LoadSecrets looks in the environment first, and then in the file beside the config.
+// If that file cannot be used, the error says why, and the environment still answers.
+func (c *Config) LoadSecrets() (Secrets, error) {
+	var stored map[string]Secret
+	var err error
+	if c.Path != "" {
+		stored, err = readSecrets(filepath.Join(filepath.Dir(c.Path), SecretsFileName))
+	}
+	return func(name string) Secret { return cmp.Or(Secret(strings.TrimSpace(os.Getenv(name))), stored[name]) }, err
+}
+
+func readSecrets(path string) (map[string]Secret, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	data, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := parseSecrets(path, data)
+	if info != nil && len(secrets) > 0 && info.Mode().Perm()&0o004 != 0 {
+		err = errors.Join(err, fmt.Errorf("every user can read %s; run: chmod 600 %s", path, path))
+	}
+	return secrets, err
+}
+
+var (
+	assignment = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(.*)$`)
+	escaped    = regexp.MustCompile("\\\\([\"\\\\$`])")
+)
+
+// parseSecrets reads what systemd's EnvironmentFile= does, with each value on one line. It keeps the good lines.
+func parseSecrets(path string, data []byte) (secrets map[string]Secret, err error) {
+	secrets = map[string]Secret{}
+	for n, line := range strings.Split(toUTF8(data), "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || line[0] == ';' {
+			continue
+		}
+		match := assignment.FindStringSubmatch(line)
+		if match == nil {
+			err = errors.Join(err, fmt.Errorf("%s:%d: expected NAME=value on one line", path, n+1))
+			continue
+		}
+		value := match[2]
+		switch last := len(value) - 1; {
+		case last < 0 || (value[0] != '"' && value[0] != '\''):
+		case last == 0 || value[last] != value[0]:
+			err = errors.Join(err, fmt.Errorf("%s:%d: the value must end with the quote that it starts with", path, n+1))
+			continue
+		case value[0] == '"':
+			value = escaped.ReplaceAllString(value[1:last], "$1")
+		default:
+			value = value[1:last]
+		}
+		secrets[match[1]] = Secret(value)
+	}
+	return secrets, err
+}

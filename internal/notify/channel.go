@@ -1,0 +1,136 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"hermes-sre/internal/config"
+	"hermes-sre/internal/incident"
+)
+
+// audience decides which events a channel takes.
+type audience int
+
+const (
+	people audience = iota // read every message
+	pager                  // keeps one alert for an incident, so it must hear of the end
+	alerts                 // the same, and forgets an alert that is not sent again
+	agent                  // spends tokens on each message
+)
+
+func (a audience) takes(event Event) bool {
+	switch event {
+	case Opened, Changed, Resolved, Closed, Test:
+		return true
+	case Reminder:
+		return a == people || a == pager
+	case Acked:
+		return a == pager
+	case refresh:
+		return a == alerts
+	default:
+		return a == people
+	}
+}
+
+// target is where a channel sends to.
+type target struct {
+	url, secret  config.Secret
+	to, template string
+	hermes       config.Hermes
+}
+
+// kind is a type of channel: the variables that it reads by default, and how it sends.
+type kind struct {
+	audience audience
+	// The first variable that a kind needs switches it on, with no entry in the settings.
+	urlVariable, secretVariable string
+	defaultURL                  config.Secret
+	needsSecret                 bool
+	// prepare completes and checks the target.
+	prepare func(*target, config.Secrets) error
+	send    func(context.Context, target, Message) error
+}
+
+func kindOf(channelType string) kind {
+	return map[string]func() kind{
+		config.Slack: slack, config.Discord: discord, config.Teams: teams, config.PagerDuty: pagerDuty,
+		config.Telegram: telegram, config.Feishu: feishu, config.Webhook: webhook, config.Alertmanager: alertmanager,
+		config.HermesSend: hermesSend, config.HermesWebhook: hermesWebhook,
+	}[channelType]()
+}
+
+func (k kind) switchedOn(secrets config.Secrets) bool {
+	if k.defaultURL != "" {
+		return secrets(k.secretVariable) != ""
+	}
+	return k.urlVariable != "" && secrets(k.urlVariable) != ""
+}
+
+// Channel is a place to send to.
+type Channel struct {
+	Name, Type string
+	severities []string
+	audience   audience
+	send       func(context.Context, Message) error
+}
+
+func (c Channel) routes(severity incident.Severity) bool {
+	return len(c.severities) == 0 || slices.Contains(c.severities, string(severity))
+}
+
+// Channels returns those of the settings, and one for each other type whose variable is set.
+// The error names every channel that cannot work; the others are returned all the same.
+func Channels(cfg *config.Config, secrets config.Secrets) (channels []Channel, err error) {
+	entries := slices.Clone(cfg.Notify)
+	for _, channelType := range config.ChannelTypes() {
+		listed := slices.ContainsFunc(entries, func(c config.Channel) bool { return c.Type == channelType || c.Name == channelType })
+		if !listed && kindOf(channelType).switchedOn(secrets) {
+			entries = append(entries, config.Channel{Type: channelType})
+		}
+	}
+	for _, entry := range entries {
+		k := kindOf(entry.Type)
+		to, problem := k.target(entry, cfg.Hermes, secrets)
+		if problem != nil {
+			err = errors.Join(err, fmt.Errorf("the channel %s cannot be used: %w", entry.Label(), problem))
+			continue
+		}
+		channels = append(channels, Channel{
+			Name: entry.Label(), Type: entry.Type, severities: entry.Severities, audience: k.audience,
+			send: func(ctx context.Context, m Message) error { return scrub(k.send(ctx, to, m), to.url, to.secret) },
+		})
+	}
+	return channels, err
+}
+
+func (k kind) target(entry config.Channel, hermes config.Hermes, secrets config.Secrets) (target, error) {
+	unset := func(variable string) error {
+		return fmt.Errorf("%s is not set; set it in the environment, or in %s beside the config", variable, config.SecretsFileName)
+	}
+	to := target{to: entry.To, template: entry.Template, hermes: hermes}
+	if variable := cmp.Or(entry.URLEnv, k.urlVariable); variable != "" {
+		if to.url = secrets(variable); entry.URLEnv == "" {
+			to.url = cmp.Or(to.url, k.defaultURL)
+		}
+		if to.url == "" {
+			return to, unset(variable)
+		}
+		if err := checkURL(variable, to.url); err != nil {
+			return to, err
+		}
+	}
+	if variable := cmp.Or(entry.SecretEnv, k.secretVariable); variable != "" {
+		if to.secret = secrets(variable); to.secret == "" && (k.needsSecret || entry.SecretEnv != "") {
+			return to, unset(variable)
+		}
+	}
+	if k.prepare == nil {
+		return to, nil
+	}
+	err := k.prepare(&to, secrets)
+	return to, err
+}

@@ -1,0 +1,143 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"hermes-sre/internal/config"
+	"hermes-sre/internal/trust"
+)
+
+const (
+	hermesText    = 3500
+	hermesTimeout = time.Minute
+	hermesUsage   = 2 // its exit code for a bad target
+	systemPath    = "/usr/local/bin:/usr/bin:/bin"
+)
+
+// attachment makes Hermes upload the file whose path follows.
+var attachment = regexp.MustCompile(`(?i)(MED[Iıİ]A):`)
+
+func hermesSend() kind {
+	return kind{
+		prepare: func(to *target, _ config.Secrets) error {
+			_, err := hermesAccount(to.hermes)
+			return err
+		},
+		send: sendThroughHermes,
+	}
+}
+
+func hermesAccount(hermes config.Hermes) (*user.User, error) {
+	switch {
+	case hermes.User == "" && os.Geteuid() == 0:
+		return nil, errors.New("root must be told whose Hermes to run; set hermes.user")
+	case hermes.User == "":
+		return user.Current()
+	}
+	account, err := user.Lookup(hermes.User)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("hermes.user: %w", err)
+	case os.Geteuid() != 0 && account.Uid != strconv.Itoa(os.Geteuid()):
+		return nil, fmt.Errorf("only root can run Hermes as %s; run the watchdog as root or as that user", account.Username)
+	}
+	return account, nil
+}
+
+func sendThroughHermes(ctx context.Context, to target, m Message) error {
+	ctx, cancel := context.WithTimeout(ctx, hermesTimeout)
+	defer cancel()
+	command, err := hermesCommand(ctx, to.hermes, "send", "--to", to.to)
+	if err != nil {
+		return &failure{verdict: refused, reason: err.Error()}
+	}
+	command.Stdin = strings.NewReader(fit(m.text(), hermesText, func(text string) string { return attachment.ReplaceAllString(defuse(text), "$1 :") }))
+	command.WaitDelay = time.Second
+	output, err := command.CombinedOutput()
+	if err == nil {
+		return nil
+	}
+	// The last line of a traceback says what went wrong.
+	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
+	problem := &failure{reason: fmt.Sprintf("`hermes send` failed (%v): %s", err, lines[len(lines)-1])}
+	if command.ProcessState.ExitCode() == hermesUsage {
+		problem.verdict = refused
+	}
+	return problem
+}
+
+// hermesCommand runs Hermes as its own user, with none of this process's secrets in its environment.
+func hermesCommand(ctx context.Context, hermes config.Hermes, args ...string) (*exec.Cmd, error) {
+	account, err := hermesAccount(hermes)
+	if err != nil {
+		return nil, err
+	}
+	program, err := hermesProgram(hermes, account)
+	if err != nil {
+		return nil, err
+	}
+	environment := []string{
+		"HOME=" + account.HomeDir, "USER=" + account.Username, "LANG=C.UTF-8", "PATH=" + systemPath,
+		"HERMES_HOME=" + cmp.Or(hermes.Home, filepath.Join(account.HomeDir, ".hermes")),
+	}
+	if os.Geteuid() == 0 && os.Getenv("INVOCATION_ID") != "" && os.Getppid() == 1 {
+		return outsideSandbox(ctx, account, environment, append([]string{program}, args...)), nil
+	}
+	command := exec.CommandContext(ctx, program, args...)
+	command.Env, command.Dir = environment, "/"
+	if account.Uid != strconv.Itoa(os.Geteuid()) {
+		uid, uidErr := strconv.ParseUint(account.Uid, 10, 32)
+		gid, gidErr := strconv.ParseUint(account.Gid, 10, 32)
+		// A session of its own keeps it from typing into root's terminal.
+		command.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
+		err = errors.Join(uidErr, gidErr)
+	}
+	return command, err
+}
+
+// outsideSandbox has systemd start the program: inside the service, home folders are read-only and the user cannot be changed.
+func outsideSandbox(ctx context.Context, account *user.User, environment, argv []string) *exec.Cmd {
+	args := []string{
+		"--quiet", "--pipe", "--wait", "--collect", "--uid=" + account.Uid, "--description=hermes-sre sends a notification",
+		fmt.Sprintf("--property=RuntimeMaxSec=%.0f", hermesTimeout.Seconds()), "--property=NoNewPrivileges=yes",
+	}
+	for _, variable := range environment {
+		args = append(args, "--setenv="+variable)
+	}
+	args = append(args, "--", argv[0])
+	for _, word := range argv[1:] {
+		args = append(args, strings.ReplaceAll(word, "$", "$$"))
+	}
+	command := exec.CommandContext(ctx, "/usr/bin/systemd-run", args...)
+	command.Env = []string{"PATH=" + systemPath}
+	return command
+}
+
+func hermesProgram(hermes config.Hermes, account *user.User) (string, error) {
+	places := []string{hermes.Command}
+	if hermes.Command == "" {
+		places = []string{filepath.Join(account.HomeDir, ".local/bin/hermes"), "/usr/local/bin/hermes", "/usr/bin/hermes"}
+	}
+	for _, program := range places {
+		if _, err := os.Stat(program); err != nil {
+			continue
+		}
+		if account.Uid == "0" {
+			return program, trust.RootOnly(program)
+		}
+		return program, nil
+	}
+	return "", fmt.Errorf("there is no Hermes at %s; set hermes.command to its path", strings.Join(places, " or "))
+}

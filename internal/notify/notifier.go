@@ -1,0 +1,184 @@
+// Package notify tells people about incidents. Its stages are: decide what is news (thread.go), hold back what
+// must wait (hold.go), queue it for each channel (outbox.go), and deliver it (deliver.go). A channel is one file.
+//
+// It works from the incidents as they stand and from its own record of what it has sent. So it does not matter
+// which process changed an incident, and after a crash a message may be repeated, but is never lost.
+package notify
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"hermes-sre/internal/config"
+	"hermes-sre/internal/history"
+	"hermes-sre/internal/incident"
+)
+
+const (
+	day = 24 * time.Hour
+	// lookBack is how long after its end an incident can still be news.
+	lookBack = time.Hour
+	// busyPace is the time between two sweeps while an incident is going on.
+	busyPace     = time.Second
+	storeTimeout = 2 * time.Second
+)
+
+// Notifier is for the one watchdog of a state folder.
+type Notifier struct {
+	cfg      *config.Config
+	store    *history.Store
+	log      *slog.Logger
+	couriers []*courier
+	kick     chan struct{}
+	saving   sync.Mutex
+
+	mu        sync.Mutex
+	incidents map[string]*incident.Incident // the newest copy of each, by uid
+	silences  []incident.Silence
+	outbox    outbox
+}
+
+// New picks up the outbox that an earlier run left.
+func New(cfg *config.Config, channels []Channel, store *history.Store, log *slog.Logger) *Notifier {
+	n := &Notifier{cfg: cfg, store: store, log: log, kick: make(chan struct{}, 1), incidents: map[string]*incident.Incident{}}
+	n.load()
+	for _, channel := range channels {
+		n.couriers = append(n.couriers, &courier{Channel: channel, queue: n.outbox.queueOf(channel.Name), wake: make(chan struct{}, 1)})
+	}
+	return n
+}
+
+// Observe takes a changed incident, whether or not it could be stored. It does not block.
+func (n *Notifier) Observe(i *incident.Incident) {
+	own := new(incident.Incident)
+	if err := json.Unmarshal(encode(i), own); err != nil {
+		n.log.Error("cannot copy the incident", "incident", i.ID, "error", err)
+		return
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.remember(own)
+	signal(n.kick)
+}
+
+func (n *Notifier) remember(i *incident.Incident) {
+	if known := n.incidents[i.UID]; known == nil || i.Revision >= known.Revision {
+		n.incidents[i.UID] = i
+	}
+}
+
+func signal(to chan struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}
+
+// Run sends until ctx ends.
+func (n *Notifier) Run(ctx context.Context) {
+	var couriers sync.WaitGroup
+	for _, c := range n.couriers {
+		couriers.Go(func() { n.deliverAlways(ctx, c) })
+	}
+	for ctx.Err() == nil {
+		pace := max(n.cfg.PollInterval.Duration(), busyPace)
+		if n.sweep(ctx, false) {
+			pace = busyPace
+		}
+		select {
+		case <-ctx.Done():
+		case <-n.kick:
+		case <-time.After(pace):
+		}
+	}
+	couriers.Wait()
+}
+
+// Flush is the last act of a watchdog, after Run: it queues what is news, and tries each channel until that fails.
+// It returns the number of messages that are left for the next run.
+func (n *Notifier) Flush(ctx context.Context) (left int) {
+	n.sweep(ctx, true)
+	var couriers sync.WaitGroup
+	for _, c := range n.couriers {
+		couriers.Go(func() {
+			for n.deliverNext(ctx, c) == 0 {
+			}
+		})
+	}
+	couriers.Wait()
+	for _, status := range n.Status() {
+		left += status.Waiting
+	}
+	return left
+}
+
+// sweep reports whether any incident is going on. In the last sweep, nothing waits for the engine's next move.
+func (n *Notifier) sweep(ctx context.Context, last bool) (busy bool) {
+	n.readStore(ctx)
+	n.mu.Lock()
+	now := time.Now()
+	for _, uid := range slices.Sorted(maps.Keys(n.incidents)) {
+		i := n.incidents[uid]
+		n.follow(i, now, last)
+		if i.Ended() && n.outbox.Threads[uid].done() {
+			delete(n.incidents, uid)
+		}
+		busy = busy || !i.Ended()
+	}
+	n.tidy(now)
+	n.mu.Unlock()
+	n.save()
+	return busy
+}
+
+// readStore learns what other processes have done. What it cannot read stays as it was last seen: the page comes first.
+func (n *Notifier) readStore(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	var silences []incident.Silence
+	silencesErr := n.store.LoadFact(ctx, history.Silences, &silences)
+	stored, _ := n.store.ActiveSince(ctx, time.Now().Add(-lookBack))
+
+	n.mu.Lock()
+	if silencesErr == nil {
+		n.silences = silences
+	}
+	for _, i := range stored {
+		n.remember(i)
+	}
+	var missing []string
+	for uid, t := range n.outbox.Threads {
+		if !t.done() && n.incidents[uid] == nil {
+			missing = append(missing, uid)
+		}
+	}
+	n.mu.Unlock()
+
+	for _, uid := range missing {
+		i, err := n.store.Get(ctx, uid)
+		n.mu.Lock()
+		if errors.Is(err, history.ErrNotFound) {
+			i = n.outbox.Threads[uid].lost()
+		}
+		if i != nil {
+			n.remember(i)
+		}
+		n.mu.Unlock()
+	}
+}
+
+// Paged reports whether an incident's first message has had its turn on every channel, or has reached one.
+func (n *Notifier) Paged(uid string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	t := n.outbox.Threads[uid]
+	return t != nil && !t.SentAt.IsZero() && (t.Delivered || !slices.ContainsFunc(n.couriers, func(c *courier) bool {
+		return c.failures == 0 && slices.ContainsFunc(c.Letters, func(l *letter) bool { return l.UID == uid })
+	}))
+}

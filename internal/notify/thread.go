@@ -1,0 +1,205 @@
+package notify
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"hermes-sre/internal/incident"
+)
+
+// engineTurn is how long a first page waits to be able to say what happens next.
+const engineTurn = 2 * time.Second
+
+// thread is what has been sent about one incident.
+type thread struct {
+	// About keeps the category of the first message, since Alertmanager tells alerts apart by it.
+	About Message `json:"about"`
+	Root  string  `json:"root"`
+	// Told holds the channels that know of the incident, and have not heard of its end.
+	Told       []string            `json:"told,omitempty"`
+	Severities []incident.Severity `json:"severities,omitempty"`
+	// Said holds the pieces of news that have been sent.
+	Said      []string  `json:"said,omitempty"`
+	SentAt    time.Time `json:"sent_at,omitzero"`
+	Repeats   int       `json:"repeats,omitempty"`
+	Delivered bool      `json:"delivered,omitempty"`
+	Held      bool      `json:"held,omitempty"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+
+	firstSeen, refreshedAt time.Time
+}
+
+// done is also true of an incident that needed no thread.
+func (t *thread) done() bool { return t == nil || (!t.EndedAt.IsZero() && len(t.Told) == 0) }
+
+// lost stands in for an incident that is no longer in the history, so that no pager is left ringing.
+func (t *thread) lost() *incident.Incident {
+	m := t.About
+	return &incident.Incident{
+		ID: m.Incident, UID: m.UID, Status: incident.Closed, OpenedAt: m.OpenedAt,
+		Finding: incident.Finding{Host: m.Host, Severity: m.Severity, Category: m.Category, Title: m.Title},
+		Closed:  incident.Mark{By: "watchdog", At: time.Now(), Reason: "it is not in the history. If the fault remains, a new incident follows"},
+	}
+}
+
+// follow sends whatever is due about an incident.
+func (n *Notifier) follow(i *incident.Incident, now time.Time, last bool) {
+	t := n.threadOf(i, now)
+	switch {
+	case t.done():
+	case i.Ended():
+		n.end(t, i, now)
+	case n.held(t, i, now):
+		n.outbox.changed = n.outbox.changed || !t.Held
+		t.Held = true
+		n.keepAlive(t, i, now)
+	case t.SentAt.IsZero():
+		if undecided := i.Status == incident.Open && i.Next == ""; !undecided || last || now.Sub(t.firstSeen) >= engineTurn {
+			n.page(t, Opened, i, now)
+		}
+	default:
+		n.update(t, i, now)
+		n.keepAlive(t, i, now)
+	}
+}
+
+// threadOf returns nil for an incident that had ended before there was a notifier to tell of it.
+func (n *Notifier) threadOf(i *incident.Incident, now time.Time) *thread {
+	t := n.outbox.Threads[i.UID]
+	if t == nil && (!i.Ended() || !endOf(i).Before(n.outbox.Since.Truncate(time.Second))) {
+		t = &thread{About: envelope(Opened, i, now), Root: i.Root, firstSeen: now}
+		t.About.Title = i.Title
+		n.outbox.Threads[i.UID] = t
+	}
+	return t
+}
+
+// newsOf names the things about an incident that a person must hear once.
+func newsOf(i *incident.Incident) (news []string) {
+	if fix := i.Waiting(); fix != nil {
+		news = append(news, "asks "+fix.Fingerprint())
+	}
+	if i.Status == incident.Escalated && i.Severity != incident.P3 {
+		news = append(news, fmt.Sprintf("escalated after %d fixes", len(i.Fixes)))
+	}
+	if i.Locked {
+		news = append(news, fmt.Sprintf("locked after %d fixes", len(i.Fixes)))
+	}
+	return news
+}
+
+func (n *Notifier) update(t *thread, i *incident.Incident, now time.Time) {
+	unsaid := func(news string) bool { return !slices.Contains(t.Said, news) }
+	acked := i.Acked.By != ""
+	switch {
+	case i.Severity < slices.Min(t.Severities), !acked && slices.ContainsFunc(newsOf(i), unsaid):
+		n.page(t, Changed, i, now)
+	case !acked && i.Severity != incident.P3 && now.Sub(t.SentAt) >= n.repeatAfter(t.Repeats):
+		t.Repeats++
+		n.page(t, Reminder, i, now)
+	}
+	aside := func(event Event, at time.Time) {
+		if news := fmt.Sprint(event, " ", at.Unix()); !at.IsZero() && unsaid(news) {
+			t.Said = append(t.Said, news)
+			n.post(t, compose(event, i, now, false), t.told)
+		}
+	}
+	aside(Acked, i.Acked.At)
+	aside(Advised, i.Advice.At)
+}
+
+// repeatAfter doubles from the cooldown up to a day.
+func (n *Notifier) repeatAfter(repeats int) time.Duration {
+	wait := time.Duration(n.cfg.CooldownMinutes * float64(time.Minute))
+	if wait == 0 {
+		wait = time.Minute
+	}
+	for ; repeats > 0 && wait < day; repeats-- {
+		wait = min(2*wait, day)
+	}
+	return wait
+}
+
+func (t *thread) told(c *courier) bool { return slices.Contains(t.Told, c.Name) }
+
+// page goes to the channels of the incident's severity, and to those that have heard of it before.
+func (n *Notifier) page(t *thread, event Event, i *incident.Incident, now time.Time) {
+	t.SentAt, t.refreshedAt, n.outbox.changed = now, now, true
+	for _, news := range newsOf(i) {
+		t.Said = with(t.Said, news)
+	}
+	t.Severities = append(slices.DeleteFunc(t.Severities, func(s incident.Severity) bool { return s == i.Severity }), i.Severity)
+	m := compose(event, i, now, n.cfg.ApproveInChat)
+	n.post(t, m, t.told)
+	// To a channel that a new severity brings in, this is the first message.
+	m.Event = Opened
+	for _, name := range n.post(t, m, func(c *courier) bool { return !t.told(c) && c.routes(i.Severity) }) {
+		t.Told = with(t.Told, name)
+	}
+}
+
+func (n *Notifier) keepAlive(t *thread, i *incident.Incident, now time.Time) {
+	if now.Sub(t.refreshedAt).Abs() >= refreshEvery {
+		t.refreshedAt = now
+		n.post(t, compose(refresh, i, now, false), t.told)
+	}
+}
+
+// end tells a pager at once, since that wakes nobody. People hear when nothing holds the message back.
+func (n *Notifier) end(t *thread, i *incident.Incident, now time.Time) {
+	event := Closed
+	if i.Status == incident.Resolved {
+		event = Resolved
+	}
+	held := n.held(t, i, now)
+	if t.EndedAt.IsZero() {
+		t.EndedAt, n.outbox.changed = now, true
+		// It came and went between two sweeps, or while the watchdog was down.
+		if t.SentAt.IsZero() && event == Resolved && !t.Held && !held && !n.quiet(i, i.OpenedAt) {
+			n.post(t, compose(event, i, now, false), func(c *courier) bool { return c.audience == people && c.routes(i.Severity) })
+		}
+	}
+	sent := n.post(t, compose(event, i, now, false), func(c *courier) bool {
+		return t.told(c) && (!held || c.audience == pager || c.audience == alerts)
+	})
+	t.Told = slices.DeleteFunc(t.Told, func(name string) bool { return slices.Contains(sent, name) })
+	// A channel that is no longer set up has the message waiting if it comes back.
+	if !held {
+		for _, name := range t.Told {
+			n.enqueue(name, t.stamp(compose(event, i, now, false)))
+		}
+		t.Told = nil
+	}
+}
+
+// post queues a message for the chosen channels that take its event, and names them.
+func (n *Notifier) post(t *thread, m Message, chosen func(*courier) bool) (names []string) {
+	m = t.stamp(m)
+	for _, c := range n.couriers {
+		if c.audience.takes(m.Event) && chosen(c) {
+			n.enqueue(c.Name, m)
+			signal(c.wake)
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// stamp gives a message its id, and the labels under which the incident is known: those of its last page.
+func (t *thread) stamp(m Message) Message {
+	m.ID, m.Category = ulid.Make().String(), t.About.Category
+	if last := len(t.Severities) - 1; last >= 0 {
+		m.Severity, m.Earlier = t.Severities[last], slices.Clone(t.Severities[:last])
+	}
+	return m
+}
+
+func with(set []string, member string) []string {
+	if slices.Contains(set, member) {
+		return set
+	}
+	return append(set, member)
+}
