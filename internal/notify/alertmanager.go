@@ -38,10 +38,10 @@ func sendToAlertmanager(ctx context.Context, to target, m Message) error {
 		}
 		return postedAlert{
 			Labels: map[string]string{
-				"alertname": "HermesSREIncident", "source": SourceLabel, "host": m.Host, "incident": m.Incident, "uid": m.UID,
+				"alertname": "HermesSREIncident", "source": SourceLabel, "host": m.Host, "uid": m.UID,
 				"category": string(m.Category), "priority": string(severity), "severity": level(severity),
 			},
-			Annotations: map[string]string{"summary": defuse(m.Title), "description": fit(m.body(), alertmanagerText, defuse)},
+			Annotations: map[string]string{"incident": m.Incident, "summary": defuse(m.Title), "description": fit(m.body(), alertmanagerText, defuse)},
 			StartsAt:    earliest(m.OpenedAt, ends), EndsAt: ends,
 		}
 	}

@@ -119,7 +119,7 @@ func (n *Notifier) settle(c *courier, l *letter, err error) {
 			other.Attempts = 0
 		}
 		if t := n.outbox.Threads[l.UID]; t != nil {
-			t.Delivered = true
+			t.delivered(l.Message, c.audience)
 		}
 		if l.Event != refresh {
 			log.Info("sent")

@@ -16,15 +16,14 @@ type Event string
 
 // The events.
 const (
-	Opened    Event = "opened"
-	Changed   Event = "changed" // it got worse, waits for approval, or was escalated
-	Announced Event = "announced"
-	Reminder  Event = "reminder"
-	Advised   Event = "advised"
-	Acked     Event = "acknowledged"
-	Resolved  Event = "resolved"
-	Closed    Event = "closed"
-	Test      Event = "test"
+	Opened   Event = "opened"
+	Changed  Event = "changed" // it got worse, waits for approval, or was escalated
+	Reminder Event = "reminder"
+	Advised  Event = "advised"
+	Acked    Event = "acknowledged"
+	Resolved Event = "resolved"
+	Closed   Event = "closed"
+	Test     Event = "test"
 	// refresh keeps an alert alive in Alertmanager.
 	refresh Event = "refresh"
 )
@@ -46,8 +45,10 @@ type Message struct {
 	OpenedAt time.Time         `json:"opened_at"`
 	// Earlier holds the other severities under which the incident was sent.
 	Earlier []incident.Severity `json:"earlier,omitempty"`
-	Title   string              `json:"title"`
-	Lines   []string            `json:"lines"`
+	// Notice is the fingerprint of the fix that the message announces.
+	Notice string   `json:"notice,omitempty"`
+	Title  string   `json:"title"`
+	Lines  []string `json:"lines"`
 }
 
 func (m Message) body() string { return strings.Join(m.Lines, "\n") }
@@ -108,6 +109,9 @@ func compose(event Event, i *incident.Incident, now time.Time, inChat bool) Mess
 func (m *Message) page(i *incident.Incident, now time.Time, inChat bool) {
 	m.headline(string(i.Severity), i)
 	m.say("Cause: %s", i.Cause.Summary)
+	if fix := i.Waiting(); fix != nil && fix.Announced {
+		m.Notice = fix.Fingerprint()
+	}
 	if i.Next != "" {
 		m.say("Next: %s", i.Next)
 	}
@@ -128,14 +132,6 @@ func (m *Message) page(i *incident.Incident, now time.Time, inChat bool) {
 			m.say("If this level is normal here, set `%s`.", flapping.Suggestion)
 		}
 	}
-}
-
-func announcement(i *incident.Incident, step incident.Step, wait time.Duration, now time.Time) Message {
-	m := envelope(Announced, i, now)
-	m.headline(string(i.Severity), i)
-	m.say("About to %s, in %s. To stop it: `hermes-sre deny %s`", step, human.Duration(wait), i.ID)
-	m.say("Cause: %s", i.Cause.Summary)
-	return m
 }
 
 func endOf(i *incident.Incident) time.Time {

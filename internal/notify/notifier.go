@@ -24,9 +24,9 @@ const (
 	day = 24 * time.Hour
 	// lookBack is how long after its end an incident can still be news.
 	lookBack = time.Hour
-	// busyPace is the time between two sweeps while an incident is going on.
-	busyPace     = time.Second
-	storeTimeout = 2 * time.Second
+	// Sweeps follow the polls, within these bounds.
+	quickestPace, slowestPace = time.Second, 15 * time.Second
+	storeTimeout              = 2 * time.Second
 )
 
 // Notifier is for the one watchdog of a state folder.
@@ -46,12 +46,20 @@ type Notifier struct {
 
 // New picks up the outbox that an earlier run left.
 func New(cfg *config.Config, channels []Channel, store *history.Store, log *slog.Logger) *Notifier {
-	n := &Notifier{cfg: cfg, store: store, log: log, kick: make(chan struct{}, 1), incidents: map[string]*incident.Incident{}}
+	n := &Notifier{store: store, log: log, kick: make(chan struct{}, 1), incidents: map[string]*incident.Incident{}}
 	n.load()
+	n.Reconfigure(cfg, channels)
+	return n
+}
+
+// Reconfigure keeps what is queued. It is not for use during Run.
+func (n *Notifier) Reconfigure(cfg *config.Config, channels []Channel) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.cfg, n.couriers = cfg, nil
 	for _, channel := range channels {
 		n.couriers = append(n.couriers, &courier{Channel: channel, queue: n.outbox.queueOf(channel.Name), wake: make(chan struct{}, 1)})
 	}
-	return n
 }
 
 // Observe takes a changed incident, whether or not it could be stored. It does not block.
@@ -87,9 +95,9 @@ func (n *Notifier) Run(ctx context.Context) {
 		couriers.Go(func() { n.deliverAlways(ctx, c) })
 	}
 	for ctx.Err() == nil {
-		pace := max(n.cfg.PollInterval.Duration(), busyPace)
+		pace := min(max(n.cfg.PollInterval.Duration(), quickestPace), slowestPace)
 		if n.sweep(ctx, false) {
-			pace = busyPace
+			pace = quickestPace
 		}
 		select {
 		case <-ctx.Done():
@@ -118,8 +126,8 @@ func (n *Notifier) Flush(ctx context.Context) (left int) {
 	return left
 }
 
-// sweep reports whether any incident is going on. In the last sweep, nothing waits for the engine's next move.
-func (n *Notifier) sweep(ctx context.Context, last bool) (busy bool) {
+// sweep reports whether a first page is waiting for the engine. In the last sweep, none does.
+func (n *Notifier) sweep(ctx context.Context, last bool) (waiting bool) {
 	n.readStore(ctx)
 	n.mu.Lock()
 	now := time.Now()
@@ -129,7 +137,7 @@ func (n *Notifier) sweep(ctx context.Context, last bool) (busy bool) {
 		if i.Ended() && n.outbox.Threads[uid].done() {
 			delete(n.incidents, uid)
 		}
-		busy = busy || !i.Ended()
+		waiting = waiting || (!i.Ended() && now.Sub(n.outbox.Threads[uid].firstSeen) < engineTurn)
 	}
 	n.tidy(now)
 	n.mu.Unlock()

@@ -50,6 +50,11 @@ func (n *Notifier) enqueue(channel string, m Message) {
 	q.Letters = slices.DeleteFunc(q.Letters, func(l *letter) bool {
 		return l.UID == m.UID && (l.Event == refresh || (l.Event == Reminder && m.Event != Advised && m.Event != Acked))
 	})
+	// A notice that has not gone out must not promise a fix that will no longer run by itself.
+	if at := slices.IndexFunc(q.Letters, func(l *letter) bool { return l.UID == m.UID && l.Notice != "" }); at >= 0 && m.Event == Changed {
+		m.Event = q.Letters[at].Event
+		q.Letters = slices.Delete(q.Letters, at, at+1)
+	}
 	q.Letters = append(q.Letters, &letter{Message: m})
 	n.outbox.changed = true
 }

@@ -26,8 +26,10 @@ type thread struct {
 	SentAt    time.Time `json:"sent_at,omitzero"`
 	Repeats   int       `json:"repeats,omitempty"`
 	Delivered bool      `json:"delivered,omitempty"`
-	Held      bool      `json:"held,omitempty"`
-	EndedAt   time.Time `json:"ended_at,omitzero"`
+	// Notices says when the notice of the announced fix first reached a person, by its fingerprint.
+	Notices map[string]time.Time `json:"notices,omitempty"`
+	Held    bool                 `json:"held,omitempty"`
+	EndedAt time.Time            `json:"ended_at,omitzero"`
 
 	firstSeen, refreshedAt time.Time
 }
@@ -80,7 +82,7 @@ func (n *Notifier) threadOf(i *incident.Incident, now time.Time) *thread {
 // newsOf names the things about an incident that a person must hear once.
 func newsOf(i *incident.Incident) (news []string) {
 	if fix := i.Waiting(); fix != nil {
-		news = append(news, "asks "+fix.Fingerprint())
+		news = append(news, fmt.Sprintf("asks %s, announced: %t", fix.Fingerprint(), fix.Announced))
 	}
 	if i.Status == incident.Escalated && i.Severity != incident.P3 {
 		news = append(news, fmt.Sprintf("escalated after %d fixes", len(i.Fixes)))
