@@ -142,7 +142,7 @@ func (n *Notifier) sweep(ctx context.Context, last bool) (waiting bool) {
 	n.tidy(now)
 	n.mu.Unlock()
 	n.save()
-	return busy
+	return waiting
 }
 
 // readStore learns what other processes have done. What it cannot read stays as it was last seen: the page comes first.
