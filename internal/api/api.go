@@ -59,6 +59,8 @@ type Controls interface {
 	Silence(context.Context, SilenceRequest) (incident.Silence, error)
 	// EndSilences returns the silences that it ended.
 	EndSilences(context.Context, EndSilenceRequest) ([]incident.Silence, error)
+	// TestChannels sends a real message to each channel that is named, or with no names to all.
+	TestChannels(context.Context, ChannelQuery) ([]ChannelResult, error)
 	// Prune deletes incidents that ended long ago, and lists the next ones.
 	Prune(context.Context, PruneRequest) (Pruning, error)
 }

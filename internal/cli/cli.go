@@ -116,6 +116,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newCloseCommand(app),
 		newRetryCommand(app),
 		newSilenceCommand(app),
+		newNotifyCommand(app),
 		newHistoryCommand(app),
 		newBriefingCommand(app),
 		newInitCommand(app),

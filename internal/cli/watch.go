@@ -27,6 +27,8 @@ type watchCommand struct {
 	*app
 	settings                       watchSettings
 	once, dryRun, validate, listen bool
+	noNotify, showBaseline         bool
+	herald                         *watch.Herald
 }
 
 func newWatchCommand(app *app) *cobra.Command {
@@ -43,6 +45,8 @@ func newWatchCommand(app *app) *cobra.Command {
 	flags.BoolVar(&w.once, "once", false, "confirm what is wrong, see any fix through, and exit")
 	flags.BoolVar(&w.dryRun, "dry-run", false, "show what one poll would do; change, store and send nothing")
 	flags.BoolVar(&w.validate, "validate-config", false, "check the settings, and exit")
+	flags.BoolVar(&w.noNotify, "no-notify", false, "send nothing: no notification, no heartbeat and no question to Claude")
+	flags.BoolVar(&w.showBaseline, "show-baseline", false, "show what adaptive thresholds have learned, and exit")
 	flags.BoolVar(&w.listen, "listen", false, "serve the socket of the system service")
 	flags.Lookup("listen").Hidden = true
 	w.settings.register(flags)
@@ -59,9 +63,13 @@ func (w *watchCommand) run(ctx context.Context) error {
 		return err
 	}
 	log := &watch.Log{Events: w.Stdout, Notices: w.Stderr, JSON: w.json}
-	engine, err := w.commander(commander.Options{Config: cfg, Observer: log.Observe})
+	w.herald = &watch.Herald{Log: log}
+	engine, err := w.commander(commander.Options{Config: cfg, Observer: w.herald.Observe, Announcer: w.herald})
 	if err != nil {
 		return err
+	}
+	if w.showBaseline {
+		return w.printBaseline(ctx, cfg)
 	}
 	if w.dryRun {
 		health, err := engine.Check(ctx, api.Nothing{})
@@ -76,7 +84,12 @@ func (w *watchCommand) run(ctx context.Context) error {
 		return err
 	}
 	defer release()
-	watchdog := &watch.Watchdog{Commander: engine, Clock: w.Clock, Log: log, Wake: &watch.Alarm{}}
+	watchdog := &watch.Watchdog{Commander: engine, Clock: w.Clock, Log: log, Wake: &watch.Alarm{}, AfterRound: w.herald.AfterRound}
+	watchdog.Units, _ = w.Machine.(watch.UnitSignals)
+	if !w.noNotify {
+		w.herald.Start(ctx, engine, w.store)
+	}
+	defer w.herald.Finish(w.once)
 	if w.once {
 		return w.runOnce(ctx, watchdog)
 	}
@@ -150,6 +163,9 @@ func (w *watchCommand) runForGood(ctx context.Context, watchdog *watch.Watchdog)
 			}
 		}
 	}()
+	if err := w.serveMonitoring(ctx, watchdog); err != nil {
+		return err
+	}
 	served := make(chan error, 1)
 	if err := w.serve(ctx, watchdog.Commander, func(err error) { served <- err; stop() }); err != nil {
 		return err
@@ -207,7 +223,11 @@ func (w *watchCommand) reload(ctx context.Context, watchdog *watch.Watchdog) {
 			watchdog.Log.Printf("warning: %s is allowed, but outside the service's sandbox; run `sudo hermes-sre service install --yes` again", path)
 		}
 	}
+	if listenersOf(cfg) != listenersOf(old) {
+		watchdog.Log.Printf("warning: the ports and addresses for metrics and alerts change only with a restart")
+	}
 	watchdog.Commander.Reconfigure(cfg)
+	w.herald.Reload()
 	watchdog.Log.Printf("the settings were reloaded")
 	watchdog.Wake.Ring()
 }

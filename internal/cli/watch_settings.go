@@ -11,6 +11,7 @@ import (
 
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/human"
+	"hermes-sre/internal/watch"
 )
 
 // watchSettings are the flags of `watch` that override the settings file.
@@ -27,6 +28,9 @@ func (s *watchSettings) register(flags *pflag.FlagSet) {
 	flags.Float64Var(&s.given.MemThreshold, "mem-threshold", 0, "the `PERCENT` at which memory use is a breach")
 	flags.Float64Var(&s.given.DiskThreshold, "disk-threshold", 0, "the `PERCENT` at which a file system is too full")
 	flags.StringVar(&s.given.DiskPath, "disk-path", "", "the `PATH` whose file system stands for the host's disk; all are watched")
+	flags.BoolVar(&s.given.AdaptiveThresholds, "adaptive-thresholds", false, "raise the CPU and memory thresholds to fit what is usual at each hour")
+	flags.IntVar(&s.given.MetricsPort, "metrics-port", 0, "serve Prometheus metrics on this `PORT`")
+	flags.StringVar(&s.given.MetricsAddress, "metrics-address", "", "serve them on this `IP` in place of 127.0.0.1")
 }
 
 func override[T any](s *watchSettings, flag string, setting *T, given T) {
@@ -47,10 +51,13 @@ func (s *watchSettings) load(ctx context.Context, app *app) (*config.Config, []c
 	override(s, "mem-threshold", &cfg.MemThreshold, s.given.MemThreshold)
 	override(s, "disk-threshold", &cfg.DiskThreshold, s.given.DiskThreshold)
 	override(s, "disk-path", &cfg.DiskPath, s.given.DiskPath)
+	override(s, "adaptive-thresholds", &cfg.AdaptiveThresholds, s.given.AdaptiveThresholds)
+	override(s, "metrics-port", &cfg.MetricsPort, s.given.MetricsPort)
+	override(s, "metrics-address", &cfg.MetricsAddress, s.given.MetricsAddress)
 	if err := cfg.Validate(); err != nil {
 		return nil, warnings, err
 	}
-	return cfg, append(warnings, cfg.CheckAgainst(ctx, app.Machine)...), nil
+	return cfg, slices.Concat(warnings, cfg.CheckAgainst(ctx, app.Machine), watch.CheckSecrets(cfg)), nil
 }
 
 func (w *watchCommand) printValidation(cfg *config.Config, warnings []config.Problem, err error) error {

@@ -33,6 +33,7 @@ func (a *admission) admit(ctx context.Context) error {
 				return err
 			}
 			a.open(i)
+			a.markFlapping(i, a.sight)
 		case a.sight.before.get(i.UID) != nil && !a.sight.speaksOf(i):
 			continue
 		default:

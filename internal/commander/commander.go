@@ -34,6 +34,8 @@ type Options struct {
 
 // Announcer knows what has reached a person.
 type Announcer interface {
+	// Reaches reports whether a notice about the incident would go to a person now.
+	Reaches(i *incident.Incident) bool
 	// Delivered says when the notice of an incident's waiting fix arrived.
 	Delivered(i *incident.Incident, fix incident.Fix) (at time.Time, ok bool)
 }

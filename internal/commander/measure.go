@@ -23,8 +23,10 @@ type standing struct {
 }
 
 // measure holds an incident against a look: it is the only way to "resolved", and to "the fix has failed".
-func (c *Commander) measure(l *ledger, i *incident.Incident, s *sight) *standing {
+func (c *Commander) measure(l *ledger, i *incident.Incident, s *sight, hovering bool) *standing {
 	i.ExpireRequest(l.now)
+	c.expireNotice(l, i)
+	expireAlert(l, i)
 	c.noticeInterruption(l, i)
 	if !s.speaksOf(i) || slices.ContainsFunc(i.Fixes, incident.Fix.InFlight) {
 		return &standing{result: verify.Unmeasured, reading: "a fix is being applied"}
@@ -33,7 +35,9 @@ func (c *Commander) measure(l *ledger, i *incident.Incident, s *sight) *standing
 	result, reading := verify.Measure(i, s.Look)
 	switch result {
 	case verify.Away:
-		i.Resolve(l.now, cfg.Verify.Duration())
+		if !hovering {
+			i.Resolve(l.now, cfg.Verify.Duration())
+		}
 	case verify.Gone:
 		i.Close(l.now, "hermes-sre", reading)
 	case verify.Present, verify.Unmeasured:

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/config"
 	"hermes-sre/internal/detect"
 	"hermes-sre/internal/diagnose"
 	"hermes-sre/internal/incident"
@@ -24,6 +25,10 @@ type Patrol struct {
 	// breaches is the number of rounds in a row that confirm a symptom, or zero for the setting.
 	breaches int
 
+	// failed holds the units whose failure needs no further confirmation, for one round.
+	failed []string
+
+	hysteresis hysteresis
 	detector   *detect.Detector
 	streaks    detect.Streaks
 	reviews    reviews
@@ -48,6 +53,10 @@ func (c *Commander) patrol(by string, reach reach, only string) *Patrol {
 // Round is what one round saw and left behind.
 type Round struct {
 	Look *detect.Look
+	// Thresholds are the settings as the baseline has raised them for this look.
+	Thresholds *config.Config
+	// MissesWatched means that something that should be watched could not be read.
+	MissesWatched bool
 	// Incidents holds those that are going on or ended within the last hour, newest first.
 	// One that could not be stored has a uid and no id.
 	Incidents []*incident.Incident
@@ -71,6 +80,13 @@ func (p *Patrol) Poll(ctx context.Context) (*Round, error) { return p.round(ctx,
 // Recheck is a round between two polls, for a verification. It brings no symptom nearer to being confirmed.
 func (p *Patrol) Recheck(ctx context.Context) (*Round, error) { return p.round(ctx, false) }
 
+// Failed is a recheck for units that have been seen to stay failed, and so open an incident at once.
+func (p *Patrol) Failed(ctx context.Context, units []string) (*Round, error) {
+	p.failed = units
+	defer func() { p.failed = nil }()
+	return p.Recheck(ctx)
+}
+
 func (p *Patrol) round(ctx context.Context, counts bool) (*Round, error) {
 	s, err := p.c.observe(ctx, p.detector)
 	if err != nil {
@@ -80,7 +96,7 @@ func (p *Patrol) round(ctx context.Context, counts bool) (*Round, error) {
 	if counts {
 		symptoms = p.streaks.Add(s.Look)
 	}
-	round := &Round{Look: s.Look, Blind: s.Blind, standings: map[string]*standing{}, verdicts: map[string]*api.Verdict{}}
+	round := &Round{Look: s.Look, Thresholds: s.thresholds, MissesWatched: missesWatched(p.c.Config(), s.Look), Blind: s.Blind, standings: map[string]*standing{}, verdicts: map[string]*api.Verdict{}}
 	l, storeErr := p.measure(ctx, s, round)
 
 	var report diagnose.Report
@@ -107,6 +123,9 @@ func (p *Patrol) round(ctx context.Context, counts bool) (*Round, error) {
 	// The page comes first, and a held lock must not delay it twice.
 	if storeErr == nil {
 		p.c.memory.note(ctx, s.Look, p.c.Config().PollInterval.Duration())
+		if counts && p.reach == toAction {
+			p.c.learnBaseline(ctx, s, l)
+		}
 		storeErr = p.c.mergeSpool(ctx)
 	}
 	return round, storeErr
@@ -119,7 +138,8 @@ func (p *Patrol) confirmed(symptom incident.Symptom) bool {
 	if needed == 0 {
 		needed = p.c.Config().BreachesRequired
 	}
-	return p.only == "" && p.streaks.Length(symptom.Key()) >= needed
+	signalled := symptom.Kind == incident.UnitDown && slices.Contains(p.failed, symptom.Subject)
+	return p.only == "" && (signalled || p.streaks.Length(symptom.Key()) >= needed)
 }
 
 func owns(incidents []*incident.Incident, symptom incident.Symptom) bool {
@@ -134,7 +154,7 @@ func (p *Patrol) measure(ctx context.Context, s *sight, round *Round) (*ledger, 
 	l, err := p.c.transact(ctx, func(l *ledger) error {
 		for _, i := range l.active() {
 			if p.covers(i) {
-				round.standings[i.UID] = p.c.measure(l, i, s)
+				round.standings[i.UID] = p.c.measure(l, i, s, p.hysteresis.hovers(i, s, p.c.Config()))
 			}
 		}
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"hermes-sre/internal/config"
 	"hermes-sre/internal/detect"
 	"hermes-sre/internal/diagnose"
 	"hermes-sre/internal/incident"
@@ -14,6 +15,8 @@ import (
 type sight struct {
 	*detect.Look
 	before *ledger
+	// thresholds are the settings as the baseline has raised them.
+	thresholds *config.Config
 	// storeErr says why the ledger is empty. The look is taken all the same.
 	storeErr error
 	warnings []incident.Warning
@@ -22,7 +25,8 @@ type sight struct {
 func (c *Commander) observe(ctx context.Context, detector *detect.Detector) (*sight, error) {
 	s := &sight{}
 	s.before, s.storeErr = c.readLedger(ctx)
-	var scope detect.Scope
+	s.thresholds = c.raised(ctx)
+	scope := detect.Scope{Raised: s.thresholds}
 	for _, i := range s.before.active() {
 		scope.Units = append(scope.Units, i.Units()...)
 	}

@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -26,8 +27,10 @@ func New(machine host.Observer, clock host.Clock) *Detector {
 
 // Scope widens a look.
 type Scope struct {
-	Units     []string // to measure besides the watched and the failed ones
-	Processes bool     // read the process table even if it is not due
+	Units []string // to measure besides the watched and the failed ones
+	// Raised stands in for the settings in judging the host's CPU and memory. It may be nil.
+	Raised    *config.Config
+	Processes bool // read the process table even if it is not due
 }
 
 // rateWindow is the shortest time over which a CPU share means anything.
@@ -42,7 +45,7 @@ func (d *Detector) Look(ctx context.Context, cfg *config.Config, scope Scope) (*
 	}
 	awaitProbes := startProbes(ctx, d.machine, cfg.Probes)
 
-	d.measureMemory(ctx, look, cfg)
+	d.measureMemory(ctx, look, cmp.Or(scope.Raised, cfg))
 	d.measureTables(look)
 	d.measureDisks(ctx, look, cfg)
 	d.measureUnits(ctx, look, cfg, scope.Units)
@@ -59,7 +62,7 @@ func (d *Detector) Look(ctx context.Context, cfg *config.Config, scope Scope) (*
 			return nil, err
 		}
 	}
-	d.measureCPU(ctx, look, cfg)
+	d.measureCPU(ctx, look, cmp.Or(scope.Raised, cfg))
 	d.measureProcesses(ctx, look, scope.Processes)
 	// A look that was cut short shows failures that are not the machine's.
 	if err := ctx.Err(); err != nil {

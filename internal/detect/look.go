@@ -34,6 +34,8 @@ type Reading struct {
 	incident.Measurement
 	// Since is when the fault began, if the machine says so.
 	Since time.Time
+	// Near marks a gauge that is only just under its threshold.
+	Near bool
 }
 
 // The sources that a look can be blind to.
@@ -159,9 +161,13 @@ func presentIf(breached bool) State {
 	return Absent
 }
 
+// nearMargin, in points, is how far under its threshold a gauge must be to be well clear of it.
+const nearMargin = 5
+
 // gauge is breached at or above its threshold.
 func gauge(percent, threshold float64, format string, args ...any) Reading {
 	reading := says(presentIf(percent >= threshold), format, args...)
 	reading.Percent = float64(int(percent*10)) / 10
+	reading.Near = percent < threshold && percent >= threshold-min(nearMargin, threshold/10)
 	return reading
 }

@@ -13,6 +13,7 @@ type Fact string
 const (
 	Silences   Fact = "silences"
 	ServiceMap Fact = "service_map"
+	Baseline   Fact = "baseline"
 	Boots      Fact = "boots"
 	// Warnings are the levels that were learned, and BlindnessTold is when the gate last said that it cannot see.
 	Warnings      Fact = "warnings"

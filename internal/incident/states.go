@@ -51,9 +51,20 @@ func (i *Incident) Request(now time.Time, fix Fix, why string) {
 	}
 	fix.Outcome, fix.At, fix.ApprovedBy = Waiting, whole(now), ""
 	i.Fixes = append(i.Fixes, fix)
-	i.Status = AwaitingApproval
-	i.Next = fmt.Sprintf("%s waits for approval: %s. Run `hermes-sre approve %s` or `hermes-sre deny %s`.", fix.Step, why, i.ID, i.ID)
+	i.Status, i.Next = AwaitingApproval, i.asking(fix.Step, why)
 	i.Record(now, "requested", fix.RequestedBy, fmt.Sprintf("%s: %s", fix.Step, why))
+}
+
+func (i *Incident) asking(step Step, why string) string {
+	return fmt.Sprintf("%s waits for approval: %s. Run `hermes-sre approve %s` or `hermes-sre deny %s`.", step, why, i.ID, i.ID)
+}
+
+// AskInstead makes an announced fix wait for approval like any other.
+func (i *Incident) AskInstead(now time.Time, why string) {
+	if fix := i.Waiting(); fix != nil && fix.Announced {
+		fix.Announced, i.Next = false, i.asking(fix.Step, why)
+		i.Record(now, "requested", fix.RequestedBy, fmt.Sprintf("%s: %s", fix.Step, why))
+	}
 }
 
 // Deny refuses the waiting request for good.

@@ -22,6 +22,8 @@ const (
 	TableFull       SymptomKind = "table_full"
 	StuckOnIO       SymptomKind = "stuck_on_io"
 	CPUHigh         SymptomKind = "cpu_high"
+	// AlertFiring is another system's word. No look measures it, so it is not among SymptomKinds.
+	AlertFiring SymptomKind = "alert_firing"
 )
 
 // SymptomKinds lists every kind, most telling first.

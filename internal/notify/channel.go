@@ -45,11 +45,12 @@ type target struct {
 
 // kind is a type of channel: the variables that it reads by default, and how it sends.
 type kind struct {
-	audience audience
-	// The first variable that a kind needs switches it on, with no entry in the settings.
+	audience                    audience
 	urlVariable, secretVariable string
-	defaultURL                  config.Secret
-	needsSecret                 bool
+	// switchVariable, or else urlVariable, switches the kind on with no entry in the settings.
+	switchVariable string
+	defaultURL     config.Secret
+	needsSecret    bool
 	// prepare completes and checks the target.
 	prepare func(*target, config.Secrets) error
 	send    func(context.Context, target, Message) error
@@ -64,10 +65,8 @@ func kindOf(channelType string) kind {
 }
 
 func (k kind) switchedOn(secrets config.Secrets) bool {
-	if k.defaultURL != "" {
-		return secrets(k.secretVariable) != ""
-	}
-	return k.urlVariable != "" && secrets(k.urlVariable) != ""
+	variable := cmp.Or(k.switchVariable, k.urlVariable)
+	return variable != "" && secrets(variable) != ""
 }
 
 // Channel is a place to send to.
@@ -83,7 +82,7 @@ func (c Channel) routes(severity incident.Severity) bool {
 }
 
 // Channels returns those of the settings, and one for each other type whose variable is set.
-// The error names every channel that cannot work; the others are returned all the same.
+// The error names every channel that cannot work; such a one is returned too, so that its messages wait until it is mended.
 func Channels(cfg *config.Config, secrets config.Secrets) (channels []Channel, err error) {
 	entries := slices.Clone(cfg.Notify)
 	for _, channelType := range config.ChannelTypes() {
@@ -97,7 +96,9 @@ func Channels(cfg *config.Config, secrets config.Secrets) (channels []Channel, e
 		to, problem := k.target(entry, cfg.Hermes, secrets)
 		if problem != nil {
 			err = errors.Join(err, fmt.Errorf("the channel %s cannot be used: %w", entry.Label(), problem))
-			continue
+			k.send = func(context.Context, target, Message) error {
+				return &failure{verdict: refused, reason: problem.Error()}
+			}
 		}
 		channels = append(channels, Channel{
 			Name: entry.Label(), Type: entry.Type, severities: entry.Severities, audience: k.audience,

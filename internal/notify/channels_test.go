@@ -215,7 +215,7 @@ func TestAChannelThatCannotWorkSaysWhy(t *testing.T) {
 		"placeholder {titel}":             {config.Channel{Type: config.Webhook, Template: `{"a": "{titel}"}`}, map[string]string{"GENERIC_WEBHOOK_URL": hook}},
 	} {
 		channels, err := Channels(&config.Config{Notify: []config.Channel{c.entry}}, secretsOf(c.variables, ""))
-		if len(channels) > 0 || err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), hookToken) {
+		if channels[0].send(t.Context(), sample()) == nil || err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), hookToken) {
 			t.Errorf("expected %q, got %v, %v", want, channels, err)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 const (
 	firstRetry   = time.Second
 	longestRetry = 5 * time.Minute
+	// lastChance lets `watch --once` try three times.
+	lastChance = 4 * time.Second
 	// idle is the wait of a courier with nothing to do. A new letter ends it.
 	idle = day
 	// A burst goes out at once, and then one message a second, which every service accepts.
@@ -32,14 +34,23 @@ type courier struct {
 	delivered, failed int
 }
 
-func (n *Notifier) deliverAlways(ctx context.Context, c *courier) {
+// deliver ends once no more letters will come and none is due within the last chance.
+func (n *Notifier) deliver(ctx context.Context, c *courier, noMore <-chan struct{}) {
+	var deadline time.Time
 	for ctx.Err() == nil {
-		if wait := n.deliverNext(ctx, c); wait > 0 {
-			select {
-			case <-ctx.Done():
-			case <-c.wake:
-			case <-time.After(wait):
-			}
+		wait := n.deliverNext(ctx, c)
+		if wait == 0 {
+			continue
+		}
+		if !deadline.IsZero() && wait > time.Until(deadline) {
+			return
+		}
+		select {
+		case <-ctx.Done():
+		case <-c.wake:
+		case <-time.After(wait):
+		case <-noMore:
+			noMore, deadline = nil, time.Now().Add(lastChance)
 		}
 	}
 }
@@ -52,7 +63,7 @@ func (n *Notifier) deliverNext(ctx context.Context, c *courier) time.Duration {
 	select {
 	case <-ctx.Done():
 		return idle
-	case <-time.After(time.Until(c.pacedTo) - (burst-1)*spacing):
+	case <-time.After(max(time.Until(c.pacedTo), 0) - (burst-1)*spacing):
 	}
 	n.mu.Lock()
 	l := c.next()

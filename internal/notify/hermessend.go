@@ -21,7 +21,7 @@ import (
 
 const (
 	hermesText    = 3500
-	hermesTimeout = time.Minute
+	hermesTimeout = 30 * time.Second
 	hermesUsage   = 2 // its exit code for a bad target
 	systemPath    = "/usr/local/bin:/usr/bin:/bin"
 )

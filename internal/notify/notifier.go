@@ -45,15 +45,14 @@ type Notifier struct {
 }
 
 // New picks up the outbox that an earlier run left.
-func New(cfg *config.Config, channels []Channel, store *history.Store, log *slog.Logger) *Notifier {
+func New(store *history.Store, log *slog.Logger) *Notifier {
 	n := &Notifier{store: store, log: log, kick: make(chan struct{}, 1), incidents: map[string]*incident.Incident{}}
 	n.load()
-	n.Reconfigure(cfg, channels)
 	return n
 }
 
-// Reconfigure keeps what is queued. It is not for use during Run.
-func (n *Notifier) Reconfigure(cfg *config.Config, channels []Channel) {
+// Configure comes before each Run, and keeps what is queued.
+func (n *Notifier) Configure(cfg *config.Config, channels []Channel) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.cfg, n.couriers = cfg, nil
@@ -88,13 +87,15 @@ func signal(to chan struct{}) {
 	}
 }
 
-// Run sends until ctx ends.
-func (n *Notifier) Run(ctx context.Context) {
+// Run sends until finish is closed and every channel has had its chance at what is left, or until ctx ends.
+// What was not delivered stays in the outbox for the next run.
+func (n *Notifier) Run(ctx context.Context, finish <-chan struct{}) {
+	swept, allSwept := context.WithCancel(ctx)
 	var couriers sync.WaitGroup
 	for _, c := range n.couriers {
-		couriers.Go(func() { n.deliverAlways(ctx, c) })
+		couriers.Go(func() { n.deliver(ctx, c, swept.Done()) })
 	}
-	for ctx.Err() == nil {
+	for finishing := false; !finishing && ctx.Err() == nil; {
 		pace := min(max(n.cfg.PollInterval.Duration(), quickestPace), slowestPace)
 		if n.sweep(ctx, false) {
 			pace = quickestPace
@@ -103,27 +104,13 @@ func (n *Notifier) Run(ctx context.Context) {
 		case <-ctx.Done():
 		case <-n.kick:
 		case <-time.After(pace):
+		case <-finish:
+			finishing = true
+			n.sweep(ctx, true)
 		}
 	}
+	allSwept()
 	couriers.Wait()
-}
-
-// Flush is the last act of a watchdog, after Run: it queues what is news, and tries each channel until that fails.
-// It returns the number of messages that are left for the next run.
-func (n *Notifier) Flush(ctx context.Context) (left int) {
-	n.sweep(ctx, true)
-	var couriers sync.WaitGroup
-	for _, c := range n.couriers {
-		couriers.Go(func() {
-			for n.deliverNext(ctx, c) == 0 {
-			}
-		})
-	}
-	couriers.Wait()
-	for _, status := range n.Status() {
-		left += status.Waiting
-	}
-	return left
 }
 
 // sweep reports whether a first page is waiting for the engine. In the last sweep, none does.
@@ -181,12 +168,16 @@ func (n *Notifier) readStore(ctx context.Context) {
 	}
 }
 
-// Paged reports whether an incident's first message has had its turn on every channel, or has reached one.
-func (n *Notifier) Paged(uid string) bool {
+// Paged reports whether an incident's first message has had its turn on every channel, or has reached one;
+// and if not, whether it is being held back.
+func (n *Notifier) Paged(uid string) (paged, held bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	t := n.outbox.Threads[uid]
-	return t != nil && !t.SentAt.IsZero() && (t.Delivered || !slices.ContainsFunc(n.couriers, func(c *courier) bool {
+	if t == nil || t.SentAt.IsZero() {
+		return false, t != nil && t.Held
+	}
+	return t.Delivered || !slices.ContainsFunc(n.couriers, func(c *courier) bool {
 		return c.failures == 0 && slices.ContainsFunc(c.Letters, func(l *letter) bool { return l.UID == uid })
-	}))
+	}), false
 }

@@ -19,7 +19,7 @@ const (
 func pagerDuty() kind {
 	return kind{
 		audience: pager, urlVariable: "PAGERDUTY_EVENTS_URL", defaultURL: "https://events.pagerduty.com/v2/enqueue",
-		secretVariable: "PAGERDUTY_ROUTING_KEY", needsSecret: true, send: sendToPagerDuty,
+		switchVariable: "PAGERDUTY_ROUTING_KEY", secretVariable: "PAGERDUTY_ROUTING_KEY", needsSecret: true, send: sendToPagerDuty,
 		prepare: func(to *target, _ config.Secrets) error {
 			if len(to.secret) != pagerDutyKey {
 				return errors.New("its routing key must have 32 characters; copy the integration key of an Events API v2 integration")

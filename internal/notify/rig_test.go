@@ -111,7 +111,7 @@ func newRig(t *testing.T, settings string, inboxes ...*inbox) *rig {
 	return r
 }
 
-// start begins from the files alone. Stop flushes nothing, so the two together are a crash.
+// start begins from the files alone. Stop finishes nothing, so the two together are a crash.
 func (r *rig) start() {
 	cfg, _, err := config.Parse("config.yaml", []byte(r.settings))
 	must(r.t, err)
@@ -120,10 +120,11 @@ func (r *rig) start() {
 		channels = append(channels, in.Channel)
 	}
 	store := history.New(r.stateDir, r.runtimeDir)
-	r.Notifier = New(cfg, channels, store, slog.New(slog.DiscardHandler))
+	r.Notifier = New(store, slog.New(slog.DiscardHandler))
+	r.Configure(cfg, channels)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { r.Run(ctx) })
+	running.Go(func() { r.Run(ctx, nil) })
 	r.stop = func() {
 		cancel()
 		running.Wait()

@@ -9,10 +9,11 @@ import (
 // fit escapes a text, and cuts it so that the result has at most limit UTF-16 units, the strictest way
 // in which a service counts characters. It cuts before it escapes, so no escape is left in half.
 func fit(text string, limit int, escape func(string) string) string {
-	if whole := escape(text); units(whole) <= limit {
+	chars := []rune(text)
+	chars = chars[:min(len(chars), limit+1)]
+	if whole := escape(string(chars)); units(whole) <= limit {
 		return whole
 	}
-	chars := []rune(text)
 	fits, tooMany := 0, len(chars)
 	for tooMany-fits > 1 {
 		if middle := (fits + tooMany) / 2; units(escape(string(chars[:middle]))) < limit {

@@ -102,6 +102,8 @@ func (n *Notifier) update(t *thread, i *incident.Incident, now time.Time) {
 	case !acked && i.Severity != incident.P3 && now.Sub(t.SentAt) >= n.repeatAfter(t.Repeats):
 		t.Repeats++
 		n.page(t, Reminder, i, now)
+	case !acked:
+		n.introduce(t, i, now)
 	}
 	aside := func(event Event, at time.Time) {
 		if news := fmt.Sprint(event, " ", at.Unix()); !at.IsZero() && unsaid(news) {
@@ -131,20 +133,25 @@ func (t *thread) told(c *courier) bool { return slices.Contains(t.Told, c.Name) 
 func (n *Notifier) page(t *thread, event Event, i *incident.Incident, now time.Time) {
 	t.SentAt, t.refreshedAt, n.outbox.changed = now, now, true
 	for _, news := range newsOf(i) {
-		t.Said = with(t.Said, news)
+		if !slices.Contains(t.Said, news) {
+			t.Said = append(t.Said, news)
+		}
 	}
 	t.Severities = append(slices.DeleteFunc(t.Severities, func(s incident.Severity) bool { return s == i.Severity }), i.Severity)
-	m := compose(event, i, now, n.cfg.ApproveInChat)
-	n.post(t, m, t.told)
-	// To a channel that a new severity brings in, this is the first message.
-	m.Event = Opened
-	for _, name := range n.post(t, m, func(c *courier) bool { return !t.told(c) && c.routes(i.Severity) }) {
-		t.Told = with(t.Told, name)
+	n.post(t, compose(event, i, now, n.cfg.ApproveInChat), t.told)
+	n.introduce(t, i, now)
+}
+
+// introduce sends a first message to each channel that should know of the incident, and does not:
+// it is new, or a new severity or new settings have brought the channel in.
+func (n *Notifier) introduce(t *thread, i *incident.Incident, now time.Time) {
+	if stranger := func(c *courier) bool { return !t.told(c) && c.routes(i.Severity) }; slices.ContainsFunc(n.couriers, stranger) {
+		t.Told = append(t.Told, n.post(t, compose(Opened, i, now, n.cfg.ApproveInChat), stranger)...)
 	}
 }
 
 func (n *Notifier) keepAlive(t *thread, i *incident.Incident, now time.Time) {
-	if now.Sub(t.refreshedAt).Abs() >= refreshEvery {
+	if len(t.Told) > 0 && now.Sub(t.refreshedAt).Abs() >= refreshEvery {
 		t.refreshedAt = now
 		n.post(t, compose(refresh, i, now, false), t.told)
 	}
@@ -197,11 +204,4 @@ func (t *thread) stamp(m Message) Message {
 		m.Severity, m.Earlier = t.Severities[last], slices.Clone(t.Severities[:last])
 	}
 	return m
-}
-
-func with(set []string, member string) []string {
-	if slices.Contains(set, member) {
-		return set
-	}
-	return append(set, member)
 }

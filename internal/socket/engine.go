@@ -97,6 +97,11 @@ func (c *Client) Prune(ctx context.Context, request api.PruneRequest) (api.Pruni
 	return call[api.Pruning](ctx, c, "Prune", request)
 }
 
+// TestChannels implements api.Engine.
+func (c *Client) TestChannels(ctx context.Context, request api.ChannelQuery) ([]api.ChannelResult, error) {
+	return call[[]api.ChannelResult](ctx, c, "TestChannels", request)
+}
+
 // Metrics implements api.Engine.
 func (c *Client) Metrics(ctx context.Context, request api.MetricsQuery) (api.Metrics, error) {
 	return call[api.Metrics](ctx, c, "Metrics", request)

@@ -69,7 +69,9 @@ func methods() map[string]method {
 		"Retry":       row(api.Engine.Retry, rootOnly, once),
 		"Silence":     row(api.Engine.Silence, rootOnly, once),
 		"EndSilences": row(api.Engine.EndSilences, rootOnly, once),
-		"Prune":       row(api.Engine.Prune, rootOnly, once),
+
+		"TestChannels": row(api.Engine.TestChannels, rootOnly, once),
+		"Prune":        row(api.Engine.Prune, rootOnly, once),
 	}
 }
 

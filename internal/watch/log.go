@@ -1,10 +1,12 @@
 package watch
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"strings"
 	"sync"
 
@@ -53,6 +55,23 @@ func (l *Log) Printf(format string, args ...any) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	fmt.Fprintf(l.Notices, format+"\n", args...)
+}
+
+// structured writes notices as key=value pairs. The journal adds the time.
+func (l *Log) structured() *slog.Logger {
+	return slog.New(slog.NewTextHandler(noticeWriter{l}, &slog.HandlerOptions{ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
+		if attr.Key == slog.TimeKey {
+			return slog.Attr{}
+		}
+		return attr
+	}}))
+}
+
+type noticeWriter struct{ *Log }
+
+func (w noticeWriter) Write(line []byte) (int, error) {
+	w.Printf("%s", bytes.TrimSpace(line))
+	return len(line), nil
 }
 
 func (l *Log) trouble(err error) {

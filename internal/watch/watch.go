@@ -18,14 +18,22 @@ type Watchdog struct {
 	Log       *Log
 	// Wake cuts a wait short, as new settings must. It may be nil.
 	Wake *Alarm
+	// Units tells of a failure between two polls. It may be nil, and needs Wake.
+	Units UnitSignals
+	// AfterRound is given each round, which is nil if no look could be taken. It may be nil, and must not block.
+	AfterRound func(round *commander.Round, err error)
 
-	pulse pulse
+	pulse    pulse
+	failures failures
 }
 
 // Run polls until ctx ends. No failure of a source or of the history ends it.
 func (w *Watchdog) Run(ctx context.Context) {
 	patrol := w.Commander.Watchdog()
 	go w.pulse.feedSystemd(ctx)
+	if w.Units != nil {
+		go w.Units.OnUnitFailure(ctx, func(unit string) { w.confirmFailure(ctx, unit) })
+	}
 	var polledAt time.Time
 	for ctx.Err() == nil {
 		interval, now := w.Commander.Config().PollInterval.Duration(), w.Clock.Now()
@@ -33,12 +41,15 @@ func (w *Watchdog) Run(ctx context.Context) {
 		if polledAt.IsZero() || now.Sub(polledAt).Abs() >= interval {
 			take, polledAt = patrol.Poll, now
 		}
+		if units := w.failures.take(); len(units) > 0 {
+			w.round(ctx, func(ctx context.Context) (*commander.Round, error) { return patrol.Failed(ctx, units) })
+		}
 		round := w.round(ctx, take)
 		wait := min(interval-w.Clock.Now().Sub(polledAt), interval)
 		if round != nil && round.Busy {
 			wait = min(wait, verify.Cadence)
 		}
-		if w.Wake.sleep(ctx, w.Clock, wait) {
+		if w.Wake.sleep(ctx, w.Clock, wait) && !w.failures.waiting() {
 			polledAt = time.Time{}
 		}
 	}
@@ -59,6 +70,7 @@ func (w *Watchdog) Once(ctx context.Context) (*commander.Round, error) {
 	if round != nil {
 		w.Log.round(round)
 	}
+	w.after(round, err)
 	return round, err
 }
 
@@ -86,5 +98,12 @@ func (w *Watchdog) round(ctx context.Context, take func(context.Context) (*comma
 	if round != nil {
 		w.Log.round(round)
 	}
+	w.after(round, err)
 	return round
+}
+
+func (w *Watchdog) after(round *commander.Round, err error) {
+	if w.AfterRound != nil {
+		w.AfterRound(round, err)
+	}
 }
