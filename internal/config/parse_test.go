@@ -106,6 +106,12 @@ func TestEverySettingIsRead(t *testing.T) {
 		Hermes:             Hermes{User: "ops", Home: "/home/ops/.hermes"},
 		AdaptiveThresholds: true, Model: "some-model",
 		QuietHours: []QuietWindow{{Start: "22:00", End: "06:30", Days: []string{"sat", "sun"}}},
+		Notify: []Channel{
+			{Type: Webhook, Name: "ops", Severities: []string{"P0"}, URLEnv: "OPS_URL", SecretEnv: "OPS_TOKEN", Template: `{"text": "{title}"}`},
+			{Type: HermesSend, To: "slack:#ops"},
+		},
+		QuietHoursHoldP0: true, Advisor: Advisor{SendEvidence: true, DailyLimit: 5, Timeout: 10},
+		MetricsPort: 9877, MetricsAddress: "::", AlertsPort: 9878, AlertsAddress: "192.0.2.1",
 	}, mustParse(t, readFixture(t, "testdata/full.yaml")))
 }
 

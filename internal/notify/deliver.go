@@ -103,7 +103,7 @@ func (q *queue) next() *letter {
 		return nil
 	}
 	return slices.MinFunc(heads, func(a, b *letter) int {
-		return cmp.Or(cmp.Compare(a.Attempts, b.Attempts), cmp.Compare(a.Severity, b.Severity))
+		return cmp.Or(cmp.Compare(a.attempts, b.attempts), cmp.Compare(a.Severity, b.Severity))
 	})
 }
 
@@ -127,7 +127,7 @@ func (n *Notifier) settle(c *courier, l *letter, err error) {
 		c.failures, c.delivered = 0, c.delivered+1
 		// The channel works again, so the worst letter goes next.
 		for _, other := range c.Letters {
-			other.Attempts = 0
+			other.attempts = 0
 		}
 		if t := n.outbox.Threads[l.UID]; t != nil {
 			t.delivered(l.Message, c.audience)
@@ -147,7 +147,7 @@ func (n *Notifier) settle(c *courier, l *letter, err error) {
 		c.revoked, c.failures = true, c.failures+1
 		log.Error("the webhook no longer exists; set a new one and restart, and its messages will be sent", "error", err)
 	default:
-		l.Attempts++
+		l.attempts++
 		wait := backoff(c.failures, problem.verdict)
 		c.failures++
 		c.retryAt, c.NotBefore = time.Now().Add(wait), time.Now().Add(problem.retryAfter)

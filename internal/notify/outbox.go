@@ -34,7 +34,7 @@ type queue struct {
 
 type letter struct {
 	Message
-	Attempts int `json:"attempts,omitempty"`
+	attempts int
 }
 
 func (o *outbox) queueOf(channel string) *queue {

@@ -47,3 +47,12 @@ adaptive_thresholds: true
 model: some-model
 quiet_hours:
   - {start: "22:00", end: 06:30, days: [sat, sun]}
+notify:
+  - {type: webhook, name: ops, severities: [P0], url_env: OPS_URL, secret_env: OPS_TOKEN, template: '{"text": "{title}"}'}
+  - {type: hermes, to: "slack:#ops"}
+quiet_hours_hold_p0: true
+advisor: {send_evidence: true, daily_limit: 5, timeout_seconds: 10}
+metrics_port: 9877
+metrics_address: "::"
+alerts_port: 9878
+alerts_address: 192.0.2.1

@@ -1,0 +1,37 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestASecretPrintsMasked(t *testing.T) {
+	held := struct{ Key Secret }{"hunter22"}
+	encoded, err := json.Marshal(held)
+	must(t, err)
+	if printed := fmt.Sprintf("%s %q %x %v %+v %#v %s", held.Key, held.Key, held.Key, held, held, held, encoded); strings.Count(printed, "secret") != 7 {
+		t.Error(printed)
+	}
+}
+
+func TestSecretsComeFromTheEnvironmentAndThenTheFile(t *testing.T) {
+	settings := Config{Path: filepath.Join(t.TempDir(), "config.yaml")}
+	text := "\ufeff# a comment\r\nSRE_PLAIN=http://x/?a=b#c \r\nexport SRE_SINGLE='{\"a\": 1}'\nSRE_DOUBLE = \"a \\\"b\\\" \\n\"\nSRE_BOTH=file\nhunter22\nSRE_OPEN=\"hunter22\nSRE_EMPTY=\n"
+	must(t, os.WriteFile(filepath.Join(filepath.Dir(settings.Path), SecretsFileName), []byte(text), 0o600))
+	t.Setenv("SRE_BOTH", "environment")
+	secrets, err := settings.LoadSecrets()
+	for name, want := range map[string]string{
+		"SRE_PLAIN": "http://x/?a=b#c", "SRE_SINGLE": `{"a": 1}`, "SRE_DOUBLE": `a "b" \n`, "SRE_BOTH": "environment", "SRE_OPEN": "", "SRE_EMPTY": "",
+	} {
+		if got := secrets(name).Reveal(); got != want {
+			t.Errorf("%s is %q, want %q", name, got, want)
+		}
+	}
+	if got := fmt.Sprint(err); !strings.Contains(got, "secrets.env:6:") || !strings.Contains(got, "secrets.env:7:") || strings.Contains(got, "hunter22") {
+		t.Errorf("the bad lines gave: %s", got)
+	}
+}
