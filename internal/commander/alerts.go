@@ -122,6 +122,14 @@ func (c *Commander) explainAlert(ctx context.Context, s *sight, alert Alert) (in
 	if !start.Kind.OfUnit() && s.Measure(start.Key()).State > detect.Lull {
 		return finding, nil
 	}
+	// The alert stands in for the threshold, which an explainer would otherwise wait for.
+	lowered := *s.thresholds
+	switch s.thresholds = &lowered; start.Kind {
+	case incident.DiskFull, incident.InodesFull:
+		lowered.DiskThresholds = map[string]float64{start.Subject: 0}
+	case incident.UnitDown:
+		start.Kind = incident.AlertFiring // a unit that is running would count as having come back
+	}
 	report, err := c.explain(ctx, s, []incident.Symptom{start})
 	if len(report.Findings) > 0 {
 		if finding.Cause = report.Findings[0].Cause; finding.Cause.Confidence == incident.High {

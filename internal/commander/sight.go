@@ -66,7 +66,7 @@ func (c *Commander) explain(ctx context.Context, s *sight, symptoms []incident.S
 	}
 	alerts, symptoms := c.alerts(s, symptoms, allowed)
 	report, err := diagnose.Explain(ctx, diagnose.Input{
-		Machine: c.machine, Clock: c.clock, Config: env.Config, Look: s.Look, Allowed: allowed,
+		Machine: c.machine, Clock: c.clock, Config: s.thresholds, Look: s.Look, Allowed: allowed,
 		Past: c.memory.past(ctx, s.At.Add(-diagnosisPast)), Known: c.memory.serviceMap(ctx), Boots: c.memory.boots(ctx),
 	}, symptoms)
 	report.Findings = append(report.Findings, alerts...)

@@ -53,6 +53,9 @@ func collectKeys(into map[string][]string, name string, section reflect.Type) ma
 
 // unknownSetting explains a key that its section does not have.
 func unknownSetting(section, key string) string {
+	if section == "notify" && slices.Contains([]string{"url", "webhook_url", "token", "key", "secret"}, key) {
+		return fmt.Sprintf("%s is a secret, so it does not go in this file; put it in %s, and name its variable in url_env or secret_env", quoted(key), SecretsFileName)
+	}
 	sections := slices.Sorted(maps.Keys(sectionKeys))
 	for _, other := range sections {
 		if slices.Contains(sectionKeys[other], key) {

@@ -116,14 +116,23 @@ func TestIncomingAlerts(t *testing.T) {
 	send(200, alertsToken, "resolved", filling)
 	r.awaitStatus(incident.Closed)
 
+	r.shop.Log("ERROR the price list is empty")
 	send(200, alertsToken, "firing", `"alertname":"UnitFailed","name":"shop.service"`)
 	if all := r.incidents(); len(all) != 2 || len(all[0].Plan) > 0 || len(r.Actions()) > 0 || strings.Contains(r.log.String(), "hunter22") {
 		t.Fatalf("an alert about a healthy unit led to %+v and %v", all, r.Actions())
 	}
 
+	contains(t, r.incidents()[0].Cause.Summary, "the price list is empty")
+
+	r.Spawn(sim.Program{Name: "batch", CPU: 100, Memory: 2 * sim.GiB})
+	for _, name := range []string{"HighCpuLoad", "LowMemory"} {
+		send(200, alertsToken, "firing", `"alertname":"`+name+`"`)
+		contains(t, r.incidents()[0].Cause.Summary, "batch")
+	}
+
 	r.WriteData("/srv/export/more", 280*sim.MiB, 0)
 	send(200, alertsToken, "firing", filling)
-	if all := r.incidents(); len(all) != 3 || all[0].Symptoms[0].Kind != incident.DiskFull {
+	if all := r.incidents(); len(all) != 5 || all[0].Symptoms[0].Kind != incident.DiskFull {
 		t.Fatalf("an alert about a measured fault led to %+v", all)
 	}
 }
