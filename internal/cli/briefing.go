@@ -10,23 +10,27 @@ import (
 )
 
 func newBriefingCommand(app *app) *cobra.Command {
-	return &cobra.Command{
+	others := &fleet{profile: new(string)}
+	command := &cobra.Command{
 		Use:   "briefing",
 		Short: "Print the last 24 hours as one chat message",
 		Long:  "Print the last 24 hours as one chat message. With --json, an array with one entry for each host.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			briefings, err := app.briefings(command.Context())
+			briefings, err := app.briefings(command.Context(), others)
 			if err != nil {
 				return err
 			}
 			return app.print(briefings, report.Briefing(briefings...))
 		},
 	}
+	command.Flags().StringVarP(others.profile, "profile", "p", "", "cover the hosts of the Hermes profile `NAME`, if not the active one")
+	others.register(command)
+	return command
 }
 
 // briefings takes an engine that does not answer for news, not for an error: the message must still go out.
-func (a *app) briefings(ctx context.Context) ([]api.Briefing, error) {
+func (a *app) briefings(ctx context.Context, others *fleet) ([]api.Briefing, error) {
 	engine, err := a.engine()
 	if err != nil {
 		return nil, err
@@ -35,5 +39,9 @@ func (a *app) briefings(ctx context.Context) ([]api.Briefing, error) {
 	if err != nil {
 		briefing = api.Briefing{Host: a.Machine.Identity().Name, At: a.Clock.Now().UTC(), Unreachable: err.Error()}
 	}
-	return []api.Briefing{briefing}, ctx.Err()
+	remote, err := others.briefings(ctx, a.Clock.Now())
+	if err != nil {
+		remote = []api.Briefing{{Host: unknownHosts, At: a.Clock.Now().UTC(), Unreachable: err.Error()}}
+	}
+	return append([]api.Briefing{briefing}, remote...), ctx.Err()
 }

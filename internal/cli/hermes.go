@@ -32,6 +32,7 @@ func newHermesInstallCommand(app *app, profile *string) *cobra.Command {
 	var (
 		setup      hermes.Setup
 		briefingAt string
+		hosts      []string
 		dryRun     bool
 	)
 	command := &cobra.Command{
@@ -43,6 +44,9 @@ func newHermesInstallCommand(app *app, profile *string) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			ctx := command.Context()
+			if setup.Remotes, err = parseRemotes(hosts); err != nil {
+				return err
+			}
 			if command.Flags().Changed("briefing") {
 				if setup.Briefing, err = hermes.DailyAt(briefingAt); err != nil {
 					return exit{exitUsage, fmt.Errorf("--briefing: %w", err)}
@@ -54,7 +58,9 @@ func newHermesInstallCommand(app *app, profile *string) *cobra.Command {
 					return hermes.Result{}, err
 				}
 				result, err := home.Install(ctx, setup, dryRun)
-				result.Warnings = append(result.Warnings, warnings...)
+				if result.Warnings = append(result.Warnings, warnings...); err == nil && !dryRun {
+					result.Warnings = append(result.Warnings, tryRemotes(ctx, setup.Remotes)...)
+				}
 				return result, err
 			})
 		},
@@ -63,20 +69,33 @@ func newHermesInstallCommand(app *app, profile *string) *cobra.Command {
 	flags.BoolVar(&setup.Hourly, "hourly", false, "check the host every hour; the model is called only when something is wrong")
 	flags.StringVar(&briefingAt, "briefing", "", "send the briefing every day at `HH:MM`, in Hermes's time zone")
 	flags.StringVar(&setup.Deliver, "deliver", "", "send to `TARGET`: a platform's home channel, as telegram, or a chat, as telegram:12345")
+	flags.StringSliceVar(&hosts, "host", nil, "also look after `[USER@]HOST`, over ssh; it may be repeated")
 	flags.BoolVar(&dryRun, "dry-run", false, "show the steps and take none")
 	return command
 }
 
 func newHermesUninstallCommand(app *app, profile *string) *cobra.Command {
 	var dryRun bool
+	var hosts []string
 	command := &cobra.Command{
 		Use: "uninstall", Short: "Take back what install did, and keep the history and whatever you edited", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			remotes, err := parseRemotes(hosts)
+			if err != nil {
+				return err
+			}
+			if len(remotes) == 0 && command.Flags().Changed("host") {
+				return exit{exitUsage, errors.New("--host is empty; name a host, or leave the flag out to uninstall everything")}
+			}
 			return app.inHermes(command.Context(), *profile, func(home hermes.Home) (hermes.Result, error) {
+				if len(remotes) > 0 {
+					return home.Forget(remotes, dryRun)
+				}
 				return home.Uninstall(command.Context(), dryRun)
 			})
 		},
 	}
+	command.Flags().StringSliceVar(&hosts, "host", nil, "remove only this `HOST`")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show the steps and take none")
 	return command
 }

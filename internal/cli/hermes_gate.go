@@ -18,6 +18,8 @@ const longestGate = 10 * time.Minute
 
 func newHermesGateCommand(app *app, profile *string) *cobra.Command {
 	var wake bool
+	var attended []string
+	others := &fleet{profile: profile}
 	command := &cobra.Command{
 		Use:   "gate",
 		Short: "The hourly check: print what needs the agent, and nothing if all is well",
@@ -29,23 +31,30 @@ func newHermesGateCommand(app *app, profile *string) *cobra.Command {
 			if wake && app.json {
 				return exit{exitUsage, errors.New("--wake prints the agent's message, which is not JSON; give one or the other")}
 			}
-			gates, err := app.gates(command.Context())
+			if len(attended) > 0 {
+				app.attend(command.Context(), attended)
+				return nil
+			}
+			gates, err := app.gates(command.Context(), others)
 			switch {
 			case err != nil:
 				return err
 			case !app.json && !slices.ContainsFunc(gates, api.Gate.Wakes):
 				return nil
 			case wake:
-				return app.wake(command.Context(), *profile, gates)
+				return app.wake(command.Context(), others, gates)
 			}
 			return app.print(gates, report.Gate(gates...))
 		},
 	}
 	command.Flags().BoolVar(&wake, "wake", false, "have Hermes handle what was found, and print its report")
+	command.Flags().StringSliceVar(&attended, "attended", nil, "only record that an agent on another host has reported these incidents")
+	command.Flags().Lookup("attended").Hidden = true
+	others.register(command)
 	return command
 }
 
-func (a *app) gates(ctx context.Context) ([]api.Gate, error) {
+func (a *app) gates(ctx context.Context, others *fleet) ([]api.Gate, error) {
 	engine, err := a.engine()
 	if err != nil {
 		return nil, err
@@ -57,26 +66,36 @@ func (a *app) gates(ctx context.Context) ([]api.Gate, error) {
 			gate = api.Gate{Host: a.Machine.Identity().Name, Due: []api.Due{}, Unreachable: true}
 		}
 		if !gate.Pending || a.Clock.Now().Sub(began) >= longestGate {
-			return []api.Gate{gate}, ctx.Err()
+			remote, err := others.gates(ctx)
+			if err != nil {
+				a.notef("hermes-sre: %v", err)
+				remote = []api.Gate{{Host: unknownHosts, Due: []api.Due{}, Unreachable: true}}
+			}
+			return append([]api.Gate{gate}, remote...), ctx.Err()
 		}
 	}
 }
 
 // wake always prints something, since the person must hear of a fault whether or not a model can be had.
-func (a *app) wake(ctx context.Context, profile string, gates []api.Gate) error {
+func (a *app) wake(ctx context.Context, others *fleet, gates []api.Gate) error {
 	var message string
 	var failure error
 	if slices.ContainsFunc(gates, func(gate api.Gate) bool { return len(gate.Due) > 0 }) {
 		var home hermes.Home
-		if home, failure = hermes.FindHome(profile); failure == nil {
+		if home, failure = hermes.FindHome(*others.profile); failure == nil {
 			message, failure = home.Wake(ctx, report.Gate(gates...))
 		}
 	}
 	if message != "" {
-		a.attend(ctx, gates)
-		return a.print(nil, report.FromModel(message))
+		var ids []string
+		for _, due := range gates[0].Due {
+			ids = append(ids, due.ID)
+		}
+		a.attend(ctx, ids)
+		others.attend(ctx, gates[1:])
+		return a.print(nil, report.FromModel(message)+report.Unreachable(gates...))
 	}
-	briefings, err := a.briefings(ctx)
+	briefings, err := a.briefings(ctx, others)
 	switch {
 	case err != nil:
 		return err
@@ -86,12 +105,12 @@ func (a *app) wake(ctx context.Context, profile string, gates []api.Gate) error 
 	return a.print(nil, report.Briefing(briefings...))
 }
 
-func (a *app) attend(ctx context.Context, gates []api.Gate) {
+func (a *app) attend(ctx context.Context, ids []string) {
 	engine, err := a.engine()
 	if err != nil {
 		return
 	}
-	for _, due := range gates[0].Due {
-		_, _ = engine.Attend(asCaller(ctx, "cli"), api.IncidentRef{ID: due.ID}) // it has ended, or will be reported again
+	for _, id := range ids {
+		_, _ = engine.Attend(asCaller(ctx, "cli"), api.IncidentRef{ID: id}) // it has ended, or will be reported again
 	}
 }

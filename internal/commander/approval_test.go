@@ -139,6 +139,8 @@ func TestAckStopsUnattendedFixes(t *testing.T) {
 
 type noticeBoard struct{ at time.Time }
 
+func (*noticeBoard) Reaches(*incident.Incident) bool { return true }
+
 func (n *noticeBoard) Delivered(*incident.Incident, incident.Fix) (time.Time, bool) {
 	return n.at, !n.at.IsZero()
 }

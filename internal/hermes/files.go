@@ -27,7 +27,9 @@ type record struct {
 	// Files holds the digest of each file as it was written, by its path in Hermes's folder.
 	Files map[string]string `json:"files"`
 	// Servers holds the command of each MCP server, which is empty for one that the user set up.
-	Servers       map[string]string `json:"servers"`
+	Servers map[string]string `json:"servers"`
+	// Hosts holds the remote host behind each server that has one.
+	Hosts         map[string]Remote `json:"hosts,omitempty"`
 	Hermes        string            `json:"hermes,omitempty"`
 	LearnedSkills string            `json:"learned_skills,omitempty"`
 	SetDiscovery  bool              `json:"set_discovery_timeout,omitempty"`
@@ -47,6 +49,9 @@ func (h Home) readRecord() (record, error) {
 	}
 	if read.Servers == nil {
 		read.Servers = map[string]string{}
+	}
+	if read.Hosts == nil {
+		read.Hosts = map[string]Remote{}
 	}
 	maps.DeleteFunc(read.Files, func(name, _ string) bool { return !filepath.IsLocal(name) })
 	return read, nil

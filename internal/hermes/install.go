@@ -18,6 +18,8 @@ type Setup struct {
 	Program string
 	Flags   []string
 	Servers []Server
+	// Remotes are added to those of earlier installs.
+	Remotes []Remote
 	// LearnedSkills is a folder that Hermes's user can read. Empty leaves that setting alone.
 	LearnedSkills string
 	Hourly        bool

@@ -77,7 +77,7 @@ func (h Home) scripts(wanted Setup) map[string][]byte {
 	}
 	return map[string][]byte{
 		filepath.Join(scriptsFolder, hourlyName+".sh"):   script("Checks the host. Only if something needs attention is the model called.", "hermes", "gate", "--wake", "--profile", h.Profile),
-		filepath.Join(scriptsFolder, briefingName+".sh"): script("Prints the briefing, which is delivered as it is.", "briefing"),
+		filepath.Join(scriptsFolder, briefingName+".sh"): script("Prints the briefing, which is delivered as it is.", "briefing", "--profile", h.Profile),
 	}
 }
 

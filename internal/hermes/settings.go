@@ -52,6 +52,9 @@ func (r *run) addSettings(settings *document, wanted Setup) error {
 			return err
 		}
 	}
+	if err := r.addRemotes(settings, wanted.Remotes); err != nil {
+		return err
+	}
 	if isNull(settings.get(discoveryKey)) {
 		r.record.SetDiscovery = true
 		if err := settings.set(&yaml.Node{Kind: yaml.ScalarNode, Value: discoverySeconds}, discoveryKey); err != nil {
@@ -101,16 +104,22 @@ func (r *run) addServer(settings *document, server Server) error {
 	return nil
 }
 
+func (r *run) removeServer(settings *document, name string) error {
+	if command := settings.get(serversKey, name, "command"); command == nil || command.Value != r.record.Servers[name] {
+		return nil
+	}
+	if err := settings.set(nil, serversKey, name); err != nil {
+		return err
+	}
+	r.note(Removed, "the MCP server %s", name)
+	return nil
+}
+
 func (r *run) removeSettings(settings *document) error {
 	for _, name := range r.record.serverNames() {
-		command := settings.get(serversKey, name, "command")
-		if command == nil || command.Value != r.record.Servers[name] {
-			continue
-		}
-		if err := settings.set(nil, serversKey, name); err != nil {
+		if err := r.removeServer(settings, name); err != nil {
 			return err
 		}
-		r.note(Removed, "the MCP server %s", name)
 	}
 	if timeout := settings.get(discoveryKey); r.record.SetDiscovery && timeout != nil && timeout.Value == discoverySeconds {
 		if err := settings.set(nil, discoveryKey); err != nil {

@@ -12,10 +12,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"hermes-sre/internal/config"
+	"hermes-sre/internal/hermes"
 	"hermes-sre/internal/trust"
 )
 
@@ -23,7 +23,6 @@ const (
 	hermesText    = 3500
 	hermesTimeout = 30 * time.Second
 	hermesUsage   = 2 // its exit code for a bad target
-	systemPath    = "/usr/local/bin:/usr/bin:/bin"
 )
 
 // attachment makes Hermes upload the file whose path follows.
@@ -39,14 +38,14 @@ func hermesSend() kind {
 	}
 }
 
-func hermesAccount(hermes config.Hermes) (*user.User, error) {
+func hermesAccount(settings config.Hermes) (*user.User, error) {
 	switch {
-	case hermes.User == "" && os.Geteuid() == 0:
+	case settings.User == "" && os.Geteuid() == 0:
 		return nil, errors.New("root must be told whose Hermes to run; set hermes.user")
-	case hermes.User == "":
+	case settings.User == "":
 		return user.Current()
 	}
-	account, err := user.Lookup(hermes.User)
+	account, err := user.Lookup(settings.User)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("hermes.user: %w", err)
@@ -79,32 +78,26 @@ func sendThroughHermes(ctx context.Context, to target, m Message) error {
 }
 
 // hermesCommand runs Hermes as its own user, with none of this process's secrets in its environment.
-func hermesCommand(ctx context.Context, hermes config.Hermes, args ...string) (*exec.Cmd, error) {
-	account, err := hermesAccount(hermes)
+func hermesCommand(ctx context.Context, settings config.Hermes, args ...string) (*exec.Cmd, error) {
+	account, err := hermesAccount(settings)
 	if err != nil {
 		return nil, err
 	}
-	program, err := hermesProgram(hermes, account)
+	program, err := hermesProgram(settings, account)
 	if err != nil {
 		return nil, err
 	}
-	environment := []string{
-		"HOME=" + account.HomeDir, "USER=" + account.Username, "LANG=C.UTF-8", "PATH=" + systemPath,
-		"HERMES_HOME=" + cmp.Or(hermes.Home, filepath.Join(account.HomeDir, ".hermes")),
+	settings.User, settings.Home = account.Username, cmp.Or(settings.Home, filepath.Join(account.HomeDir, ".hermes"))
+	command, err := hermes.AsUser(ctx, settings, program, args...)
+	switch {
+	case err != nil:
+		return nil, err
+	case os.Geteuid() == 0 && os.Getenv("INVOCATION_ID") != "" && os.Getppid() == 1:
+		return outsideSandbox(ctx, account, command.Env, command.Args), nil
+	case account.Uid == strconv.Itoa(os.Geteuid()):
+		command.SysProcAttr.Credential = nil
 	}
-	if os.Geteuid() == 0 && os.Getenv("INVOCATION_ID") != "" && os.Getppid() == 1 {
-		return outsideSandbox(ctx, account, environment, append([]string{program}, args...)), nil
-	}
-	command := exec.CommandContext(ctx, program, args...)
-	command.Env, command.Dir = environment, "/"
-	if account.Uid != strconv.Itoa(os.Geteuid()) {
-		uid, uidErr := strconv.ParseUint(account.Uid, 10, 32)
-		gid, gidErr := strconv.ParseUint(account.Gid, 10, 32)
-		// A session of its own keeps it from typing into root's terminal.
-		command.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
-		err = errors.Join(uidErr, gidErr)
-	}
-	return command, err
+	return command, nil
 }
 
 // outsideSandbox has systemd start the program: inside the service, home folders are read-only and the user cannot be changed.
@@ -121,13 +114,13 @@ func outsideSandbox(ctx context.Context, account *user.User, environment, argv [
 		args = append(args, strings.ReplaceAll(word, "$", "$$"))
 	}
 	command := exec.CommandContext(ctx, "/usr/bin/systemd-run", args...)
-	command.Env = []string{"PATH=" + systemPath}
+	command.Env = []string{"LANG=C.UTF-8"}
 	return command
 }
 
-func hermesProgram(hermes config.Hermes, account *user.User) (string, error) {
-	places := []string{hermes.Command}
-	if hermes.Command == "" {
+func hermesProgram(settings config.Hermes, account *user.User) (string, error) {
+	places := []string{settings.Command}
+	if settings.Command == "" {
 		places = []string{filepath.Join(account.HomeDir, ".local/bin/hermes"), "/usr/local/bin/hermes", "/usr/bin/hermes"}
 	}
 	for _, program := range places {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/human"
 )
 
 var oneWord = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
@@ -34,4 +35,18 @@ func Gate(gates ...api.Gate) string {
 		}
 	}
 	return text.String()
+}
+
+// Unreachable names the hosts that did not answer, so that a person hears of them whatever the model says.
+func Unreachable(gates ...api.Gate) string {
+	var hosts []string
+	for _, gate := range gates {
+		if gate.Unreachable {
+			hosts = append(hosts, inChat(gate.Host))
+		}
+	}
+	if hosts == nil {
+		return ""
+	}
+	return fmt.Sprintf("\nCould not be reached: %s. `hermes-sre briefing` says why.\n", human.List(hosts, 10))
 }
