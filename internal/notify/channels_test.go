@@ -185,6 +185,25 @@ func TestANewSeverityEndsTheOldAlert(t *testing.T) {
 	}
 }
 
+func TestTheExampleWorksWithTheVariablesThatItNames(t *testing.T) {
+	text, err := os.ReadFile("../../examples/notifications.yaml")
+	must(t, err)
+	cfg, warnings, err := config.Parse("notifications.yaml", text)
+	must(t, err)
+	account, err := user.Current()
+	must(t, err)
+	cfg.Hermes.User = account.Username
+	channels, err := Channels(cfg, func(name string) config.Secret {
+		if !strings.Contains(string(text), " "+name+"=") {
+			return ""
+		}
+		return "http://127.0.0.1:1/of/32/letters"
+	})
+	if err != nil || len(warnings) > 0 || len(channels) != len(cfg.Notify) {
+		t.Errorf("got %v, %v and %d channels", err, warnings, len(channels))
+	}
+}
+
 func TestFeishuSignature(t *testing.T) {
 	if got := feishuSignature("1700000000", "demo"); got != "8oT2n3SMKFfEnDoiwer8BUM/SjKLwe9SqoEIHlhDTKo=" {
 		t.Error(got)

@@ -138,18 +138,22 @@ func (n *Notifier) readStore(ctx context.Context) {
 	defer cancel()
 	var silences []incident.Silence
 	silencesErr := n.store.LoadFact(ctx, history.Silences, &silences)
-	stored, _ := n.store.ActiveSince(ctx, time.Now().Add(-lookBack))
+	stored, storedErr := n.store.ActiveSince(ctx, time.Now().Add(-lookBack))
 
 	n.mu.Lock()
 	if silencesErr == nil {
 		n.silences = silences
 	}
+	listed := map[string]bool{}
 	for _, i := range stored {
 		n.remember(i)
+		listed[i.UID] = true
 	}
 	var missing []string
 	for uid, t := range n.outbox.Threads {
-		if !t.done() && n.incidents[uid] == nil {
+		// One that was in the history and is not now has ended long ago, or the history has been replaced.
+		t.stored = t.stored || listed[uid]
+		if known := n.incidents[uid]; !t.done() && (known == nil || (storedErr == nil && t.stored && !listed[uid] && !known.Ended())) {
 			missing = append(missing, uid)
 		}
 	}
@@ -159,9 +163,8 @@ func (n *Notifier) readStore(ctx context.Context) {
 		i, err := n.store.Get(ctx, uid)
 		n.mu.Lock()
 		if errors.Is(err, history.ErrNotFound) {
-			i = n.outbox.Threads[uid].lost()
-		}
-		if i != nil {
+			n.incidents[uid] = n.outbox.Threads[uid].lost()
+		} else if err == nil {
 			n.remember(i)
 		}
 		n.mu.Unlock()

@@ -1,6 +1,8 @@
 package notify
 
 import (
+	"errors"
+	"os"
 	"testing"
 	"time"
 
@@ -99,6 +101,11 @@ func TestWhatIsNews(t *testing.T) {
 		r.stop()
 		r.start()
 		pd.expect(t, "opened INC-1, closed INC-1")
+		r.write(outage(2, incident.P0))
+		time.Sleep(time.Minute)
+		must(t, errors.Join(r.store.Close(), os.RemoveAll(r.stateDir)))
+		time.Sleep(time.Minute)
+		pd.expect(t, "opened INC-2, closed INC-2")
 	})
 }
 

@@ -32,6 +32,7 @@ type thread struct {
 	EndedAt time.Time            `json:"ended_at,omitzero"`
 
 	firstSeen, refreshedAt time.Time
+	stored                 bool
 }
 
 // done is also true of an incident that needed no thread.

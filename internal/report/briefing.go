@@ -27,7 +27,7 @@ func Briefing(briefings ...api.Briefing) string {
 	for listed := 6; listed >= 0; listed-- {
 		var parts []string
 		for _, briefing := range briefings {
-			parts = append(parts, briefingOf(briefing, listed))
+			parts = append(parts, briefingOf(briefing, listed, len(briefings) > 1))
 		}
 		if text = strings.Join(parts, map[bool]string{true: "\n"}[listed > 0]); utf8.RuneCountInString(text) <= longestBriefing {
 			return text
@@ -52,7 +52,7 @@ func urgency(b api.Briefing) string {
 }
 
 // briefingOf lists so many items of each kind, and with none gives only its first line.
-func briefingOf(b api.Briefing, listed int) string {
+func briefingOf(b api.Briefing, listed int, oneOfSeveral bool) string {
 	host := inChat(b.Host)
 	if b.Unreachable != "" {
 		return fmt.Sprintf("%s could not be reached, so nothing is known about it: %s\n", host, defuse(logs.Clean(b.Unreachable, 100+40*listed)))
@@ -67,7 +67,12 @@ func briefingOf(b api.Briefing, listed int) string {
 			text += fmt.Sprintf("- and %d more\n", len(items)-listed)
 		}
 	}
-	section("Needs a person", wordAll(b.Open, openLine))
+	// Every host has an INC-1.
+	where := ""
+	if oneOfSeveral {
+		where = " on " + host
+	}
+	section("Needs a person", wordAll(b.Open, func(open api.Brief) string { return openLine(open, where) }))
 	section("Coming up", upcoming(b))
 	section("Ended", wordAll(b.Ended, endedLine))
 	section("Trends", trendLines(b.Trends))
@@ -116,14 +121,14 @@ func whatHappened(b api.Brief) string {
 	return fmt.Sprintf("%s (%s: %s)", text, strings.ReplaceAll(b.Cause, "_", " "), inChat(human.Unit(b.Culprit)))
 }
 
-func openLine(b api.Brief) string {
+func openLine(b api.Brief, where string) string {
 	switch text := whatHappened(b); {
 	case b.ID == "":
 		return text + ". Seen just now, and not yet confirmed."
 	case b.Acked != "":
 		return fmt.Sprintf("%s. %s has it.", text, inChat(b.Acked))
 	case b.Fix.Action != "":
-		return fmt.Sprintf(`%s. Reply "approve %s" for %s.`, text, b.ID, inChat(b.Fix.String()))
+		return fmt.Sprintf(`%s. Reply "approve %s%s" for %s.`, text, b.ID, where, inChat(b.Fix.String()))
 	case b.Status == incident.Escalated:
 		return text + ". No fix can run."
 	default:

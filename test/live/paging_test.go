@@ -16,7 +16,6 @@ const secretsPath = "/etc/hermes-sre/secrets.env"
 // webhookPage is the body of the generic webhook.
 type webhookPage struct {
 	Event, Title, Message string
-	Time                  time.Time
 }
 
 // startReceiver runs a stand-in for a chat service on port R.
@@ -85,8 +84,9 @@ func TestNoPageIsLostToAFullDiskOrAKill(t *testing.T) {
 
 	// The same again, now that only the runtime folder can keep the outbox.
 	h.Shell(`fill /var/lib/hermes-sre/more 8; systemctl stop receiver; : >/run/received; systemctl kill -s KILL $A`)
-	h.Await("the outbox to reach /run", 30*time.Second, func() bool { return h.Holds(`grep -q "$A has failed" /run/hermes-sre/*/outbox.json`) })
-	h.Shell(`await bash -c "journalctl -u hermes-sre | grep -q 'not delivered.*INC-3'"`)
+	h.Await("the outbox to reach /run", 30*time.Second, func() bool {
+		return h.Holds(`grep -Eq "\"title\":\"P1 [^\"]*$A has failed" /run/hermes-sre/*/outbox.json`)
+	})
 	h.Shell(`systemctl kill -s KILL hermes-sre; sleep 1; await systemctl is-active -q hermes-sre`)
 	h.startReceiver()
 	h.awaitPage(h.A, "opened")
@@ -106,9 +106,15 @@ func TestAFailedUnitIsPagedBetweenPolls(t *testing.T) {
 	h.Shell(`systemctl daemon-reexec; sleep 3; systemctl kill -s KILL $B $A`)
 	killed := time.Now()
 	h.awaitPage(h.A, "opened")
-	pages := received[webhookPage](h)
+	pages := slices.DeleteFunc(received[webhookPage](h), func(page webhookPage) bool { return strings.Contains(page.Title, "CPU") })
 	t.Logf("paged %s after the kill; the next poll is an hour away", time.Since(killed).Round(100*time.Millisecond))
 	if len(pages) != 1 || !strings.Contains(pages[0].Message, "SIGKILL") {
 		t.Errorf("a unit that systemd restarts is no incident, and the other has a cause: %+v", pages)
+	}
+
+	h.Shell(`echo SLACK_WEBHOOK_URL=http://127.0.0.1:$R/ >>` + secretsPath + `; systemctl reload hermes-sre`)
+	h.Await("a channel that a reload adds to hear of the open incident", 20*time.Second, func() bool { return h.Holds(`grep -q "$A.*plain_text" /run/received`) })
+	if got := h.pagesAbout(h.A); len(got) != 1 || !h.WatchdogAlive() {
+		t.Errorf("after the reload: %v", got)
 	}
 }

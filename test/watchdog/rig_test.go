@@ -11,7 +11,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -23,16 +22,11 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/sim"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/notify/notifytest"
 )
 
-// TestMain keeps the variables of whoever runs the tests from sending them real pages.
 func TestMain(m *testing.M) {
-	sends := regexp.MustCompile(`^(SLACK|DISCORD|TEAMS|PAGERDUTY|TELEGRAM|FEISHU|GENERIC|ALERTMANAGER|HERMES|ANTHROPIC)_\w+`)
-	for _, variable := range os.Environ() {
-		if name := sends.FindString(variable); name != "" {
-			_ = os.Unsetenv(name)
-		}
-	}
+	notifytest.Isolate()
 	m.Run()
 }
 
