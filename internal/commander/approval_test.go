@@ -150,7 +150,7 @@ func TestAnAnnouncedFixRunsOnlyAfterItsNoticeWasDelivered(t *testing.T) {
 	r.options.Announcer = board
 	r.start()
 	r.Redis.Kill()
-	r.watch(5 * time.Minute)
+	r.watch(100 * time.Second)
 	board.at = r.Now()
 	r.watch(25 * time.Second)
 	r.did()

@@ -49,8 +49,8 @@ func TestWhatIsNews(t *testing.T) {
 		r.tell(outage(1, incident.P0))
 		r.tell(outage(2, incident.P3))
 		chat.expect(t, "opened INC-1, opened INC-2")
-		for _, hours := range []time.Duration{4, 8, 16, 24, 24} {
-			time.Sleep(hours*time.Hour - 2*time.Minute)
+		for _, hours := range []int{4, 8, 16, 24, 24} {
+			time.Sleep(time.Duration(hours)*time.Hour - 2*time.Minute)
 			chat.expect(t, "")
 			time.Sleep(2*time.Minute + 15*time.Second)
 			says(t, chat.expect(t, "reminder INC-1")[0], "Going on for")

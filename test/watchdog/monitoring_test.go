@@ -124,7 +124,7 @@ func TestIncomingAlerts(t *testing.T) {
 
 	contains(t, r.incidents()[0].Cause.Summary, "the price list is empty")
 
-	r.Spawn(sim.Program{Name: "batch", CPU: 170, Threads: 2, Memory: 2 * sim.GiB})
+	r.Spawn(sim.Program{Name: "batch", CPU: 100, Memory: 2 * sim.GiB})
 	for _, name := range []string{"HighCpuLoad", "LowMemory"} {
 		send(200, alertsToken, "firing", `"alertname":"`+name+`"`)
 		contains(t, r.incidents()[0].Cause.Summary, "batch")

@@ -48,7 +48,6 @@ func contains(t *testing.T, text string, parts ...string) {
 
 // wallClock moves the machine's time along with the real one, which the notifier goes by.
 type wallClock struct {
-	host.SystemClock
 	mu      sync.Mutex
 	machine *sim.Machine
 }
@@ -58,6 +57,11 @@ func (c *wallClock) Now() time.Time {
 	defer c.mu.Unlock()
 	c.machine.Advance(max(time.Since(c.machine.Now()), 0))
 	return c.machine.Now()
+}
+
+func (c *wallClock) Sleep(ctx context.Context, d time.Duration) error {
+	defer c.Now()
+	return host.SystemClock{}.Sleep(ctx, d)
 }
 
 // output may be read while a command writes it.

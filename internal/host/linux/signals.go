@@ -52,8 +52,10 @@ func (m *Machine) followUnits(ctx context.Context, failed func(unit string)) boo
 		select {
 		case <-ctx.Done():
 		case <-check.C:
-		case <-overflows:
-			catchUp()
+		case lost := <-overflows:
+			if lost != nil {
+				catchUp()
+			}
 		case update := <-updates:
 			if update.Changed["ActiveState"].Value() == string(host.Failed) {
 				failed(update.UnitName)
