@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -31,7 +32,7 @@ type trace struct {
 
 type opening struct {
 	to survey.Endpoint
-	// lasting means that it was still there when the probe gave up.
+	// lasting means that it was still there when the probe, or a proxy on its way, gave up.
 	lasting bool
 }
 
@@ -47,6 +48,17 @@ func (s *scene) traceProbe(probe detect.Probe) *trace {
 		s.sampleInFlight(t)
 	}
 	return t
+}
+
+// hasPassed reports whether a probe succeeds by now. A service that finishes starting between the look
+// and the diagnosis leaves nothing to find, and is no fault.
+func (s *scene) hasPassed(t *trace) bool {
+	if t == nil || t.timedOut {
+		return false
+	}
+	request := t.Request
+	request.Timeout = min(request.Timeout, longestTrace)
+	return s.Machine.Probe(s.ctx, request).Failure == ""
 }
 
 func (s *scene) sampleInFlight(t *trace) {
@@ -66,7 +78,7 @@ func (s *scene) sampleInFlight(t *trace) {
 		select {
 		case result := <-done:
 			t.timedOut = result.Failure == host.ReplyTimeout || result.Failure == host.ConnectTimeout
-			if !t.timedOut {
+			if !t.timedOut && result.Status != http.StatusGatewayTimeout {
 				return
 			}
 			// A proxy hangs up with its client, so both the last sample and one after the end count.
