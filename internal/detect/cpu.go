@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -41,20 +42,31 @@ func (d *Detector) measureCPU(ctx context.Context, look *Look, cfg *config.Confi
 	if load, err := d.machine.Load(ctx); look.saw(sourceLoad, err) {
 		look.Load = &load
 	}
-	before := d.cpu
-	d.cpu.read(ctx, d.machine, d.clock.Now())
-	if !look.saw(sourceCPU, d.cpu.err) || !look.saw(sourceCPU, before.err) {
-		return
+	// Looks that follow each other closely share one figure.
+	if d.lastCPU == nil || d.clock.Now().Sub(d.cpu.at).Abs() >= rateWindow {
+		var err error
+		if d.lastCPU, err = d.cpu.advance(ctx, d.machine, d.clock.Now()); !look.saw(sourceCPU, err) {
+			return
+		}
+	}
+	look.CPU = d.lastCPU
+	look.note(incident.CPUHigh, SubjectCPU, gauge(look.CPU.Percent, cfg.CPUThreshold, "CPU is %.0f%% busy", look.CPU.Percent))
+}
+
+// advance reads the counters again, and returns the shares since the reading before.
+func (b *cpuBaseline) advance(ctx context.Context, machine host.Resources, at time.Time) (*CPU, error) {
+	before := *b
+	b.read(ctx, machine, at)
+	if err := cmp.Or(b.err, before.err); err != nil {
+		return nil, err
 	}
 	// A counter that ran backwards contributes nothing.
-	old, now := before.times, d.cpu.times
+	old, now := before.times, b.times
 	busy, idle := max(now.Busy-old.Busy, 0), max(now.Idle-old.Idle, 0)
 	iowait, steal := max(now.IOWait-old.IOWait, 0), max(now.Steal-old.Steal, 0)
 	total := busy + idle + iowait + steal
 	if total == 0 {
-		look.saw(sourceCPU, errors.New("its counters do not advance"))
-		return
+		return nil, errors.New("its counters do not advance")
 	}
-	look.CPU = &CPU{Percent: 100 * ((busy + steal) / total), IOWait: 100 * iowait / total, Steal: 100 * steal / total, Cores: now.Cores}
-	look.note(incident.CPUHigh, SubjectCPU, gauge(look.CPU.Percent, cfg.CPUThreshold, "CPU is %.0f%% busy", look.CPU.Percent))
+	return &CPU{Percent: 100 * ((busy + steal) / total), IOWait: 100 * iowait / total, Steal: 100 * steal / total, Cores: now.Cores}, nil
 }

@@ -15,6 +15,7 @@ type Detector struct {
 	clock   host.Clock
 
 	cpu       cpuBaseline
+	lastCPU   *CPU
 	processes processTable
 	crashes   crashLog
 }
@@ -54,7 +55,7 @@ func (d *Detector) Look(ctx context.Context, cfg *config.Config, scope Scope) (*
 	}
 	awaitProbes(look)
 
-	if wait := rateWindow - d.clock.Now().Sub(d.cpu.at); wait > 0 {
+	if wait := rateWindow - d.clock.Now().Sub(d.cpu.at); wait > 0 && d.lastCPU == nil {
 		if err := d.clock.Sleep(ctx, min(wait, rateWindow)); err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -163,6 +164,10 @@ func (r *logReader) readFile(ctx context.Context, name string, budget time.Durat
 	resolved, files, err := r.access.admit(name)
 	if err != nil {
 		return err
+	}
+	// A person at a terminal wants all of it, and can press Ctrl-C.
+	if r.access.ownRights {
+		budget = math.MaxInt64
 	}
 	inTime, stop := context.WithTimeout(ctx, budget)
 	defer stop()

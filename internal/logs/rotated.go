@@ -38,11 +38,14 @@ func ReadRotated(ctx context.Context, files host.Files, path string, since, now 
 		if file.Modified.Before(since) || ctx.Err() != nil {
 			continue
 		}
-		added := false
-		err := readFile(ctx, files, file.Path, &scanner{since: since, now: now, add: func(entry Entry) {
+		var added bool
+		var err error
+		relay(func(emit func(Entry)) {
+			err = readFile(ctx, files, file.Path, &scanner{since: since, now: now, add: emit})
+		}, func(entry Entry) {
 			added = true
 			add(entry)
-		}})
+		})
 		if err == nil || added {
 			read = append(read, file.Path)
 		}

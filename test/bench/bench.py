@@ -1,0 +1,31 @@
+"""Runs the named benchmarks, or all of them. `run` starts it inside a test host."""
+
+import sys
+from collections.abc import Callable
+
+from bench_host import fill_process_table, set_up
+from bench_logs import logs
+from bench_mcp import mcp
+from bench_watchdog import check, memory, poll
+
+
+def scale() -> None:
+    print("At ten times the size: 10,000 processes, and a log of 10 GB")
+    logs(gigabytes=10)
+    fill_process_table(10_000)
+    check()
+    poll(seconds=60)
+
+
+def main() -> None:
+    parts: list[Callable[[], None]] = [poll, memory, check, mcp, logs, scale]
+    known = {part.__name__: part for part in parts}
+    if unknown := [name for name in sys.argv[1:] if name not in known]:
+        sys.exit(f"there is no benchmark {unknown[0]}; choose from {', '.join(known)}")
+    set_up()
+    for name in sys.argv[1:] or known:
+        known[name]()
+
+
+if __name__ == "__main__":
+    main()

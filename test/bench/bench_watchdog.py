@@ -1,0 +1,67 @@
+"""What the watchdog and `check` cost, beside Monit and the node exporter."""
+
+import statistics
+import time
+import urllib.request
+
+from bench_host import cpu_seconds, requests_from, resident_mib, shell, start, timed, write
+
+MONIT = """
+set daemon 1
+check system here
+  if cpu usage > 100% then alert
+  if memory usage > 90% then alert
+check filesystem root with path /
+  if space usage > 90% then alert
+check process nginx with pidfile /run/nginx.pid
+  if failed host 127.0.0.1 port 80 protocol http then alert
+check process redis with pidfile /run/redis/redis-server.pid
+  if failed host 127.0.0.1 port 6379 then alert
+"""
+EXPORTER = "/mnt/in/exporter/usr/bin/prometheus-node-exporter --web.listen-address=127.0.0.1:9100"
+WARM_UP = 40  # seconds: the watchdog looks more closely at services that have just started
+
+
+def scrape() -> None:
+    with urllib.request.urlopen("http://127.0.0.1:9100/metrics") as reply:
+        reply.read()
+
+
+def poll(seconds: int = 120) -> None:
+    write("/etc/bench.monitrc", MONIT)
+    ours = start("ours", "/mnt/in/hermes-sre watch")
+    monit = start("bench-monit", "monit -I -c /etc/bench.monitrc")
+    exporter = start("bench-exporter", EXPORTER)
+    bus = int(shell("systemctl show -P MainPID dbus"))
+    time.sleep(WARM_UP)
+
+    before = {pid: cpu_seconds(pid) for pid in (ours, monit, exporter, 1, bus)}
+    polls, cycles = requests_from("hermes-sre"), requests_from("Monit")
+    time.sleep(seconds)
+    spent = {pid: 1000 * (cpu_seconds(pid) - at_start) for pid, at_start in before.items()}
+    polls, cycles = requests_from("hermes-sre") - polls, requests_from("Monit") - cycles
+    for _ in range(60):
+        scrape()
+    scraping = 1000 * (cpu_seconds(exporter) - before[exporter]) / 60
+
+    print(f"poll: hermes-sre {spent[ours] / polls:.1f} ms of CPU over {polls} polls, {resident_mib(ours):.1f} MiB")
+    print(f"poll: systemd and D-Bus spend {(spent[1] + spent[bus]) / polls:.1f} ms answering it")
+    print(f"poll: Monit {spent[monit] / cycles:.1f} ms over {cycles} cycles, {resident_mib(monit):.1f} MiB")
+    print(f"poll: node exporter {scraping:.1f} ms a scrape, {resident_mib(exporter):.1f} MiB")
+    shell("systemctl stop ours bench-monit bench-exporter")
+
+
+def memory() -> None:
+    before = requests_from("hermes-sre")
+    ours = start("ours", "/mnt/in/hermes-sre watch --interval 0.01")
+    for polls in (1000, 2500, 5000, 7500, 10_000):
+        while requests_from("hermes-sre") - before < polls:
+            time.sleep(1)
+        print(f"memory: {resident_mib(ours):.1f} MiB resident after {polls} polls")
+    shell("systemctl stop ours")
+
+
+def check() -> None:
+    runs = [timed("hermes-sre", "check") for _ in range(15)]
+    wall, cpu = statistics.median(r.seconds for r in runs), statistics.median(r.cpu_seconds for r in runs)
+    print(f"check: {wall:.3f} s, of which {cpu:.3f} s CPU (median of {len(runs)}): {runs[-1].output.splitlines()[0]}")
