@@ -16,6 +16,9 @@ func plainDeaths() []string { return []string{"killed", "crashed", "exited", "cr
 // IsGeneric reports whether a kind of cause says only that a unit died, and not why.
 func IsGeneric(kind string) bool { return kind == "killed" || kind == "crashed" || kind == "exited" }
 
+// systemd logs this for `systemctl kill`.
+var saysKilledOnRequest = regexp.MustCompile(`to main process .* on client request`)
+
 var saysFatal = regexp.MustCompile(`(?i)\b(fatal|emerg|crit(ical)?|panic)\b`)
 
 // crashed explains a death that no other explainer knows more about.
@@ -34,6 +37,9 @@ func crashed(s *scene, at visit) *candidate {
 		found.kind, found.remedy = "crash_loop", "Mend what makes it exit: systemd is restarting it already, to no effect."
 	case d.exit.Signal != "":
 		found.kind, found.remedy = "killed", "Find out what sent the signal. Restart=on-failure in its unit brings it back sooner."
+		if line, ok := newest(d.manager, saysKilledOnRequest); ok {
+			found.evidence = append(found.evidence, factOf(line))
+		}
 	case d.exit.Status == 0 && s.Unit(name).State == host.Inactive:
 		found.kind, found.remedy = "exited", "If it should never end, set Restart=always in its unit."
 		found.summary += ", though nobody stopped the unit"

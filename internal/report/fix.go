@@ -53,6 +53,8 @@ func Progress(progress api.Progress) string {
 		p.Line("Still waiting. %s: the symptoms have been away for %s of the %s needed.", standing(record), held, required)
 	case progress.Pending:
 		p.Line("Still waiting. %s: the symptoms are not yet measured to be away.", standing(record))
+	case progress.Next != nil && len(record.FixesWith(incident.Running)) > 0:
+		p.Line("Not resolved yet. %s: its plan has a further step.", standing(record))
 	default:
 		p.Line("Not resolved. %s.", standing(record))
 	}
@@ -61,7 +63,9 @@ func Progress(progress api.Progress) string {
 	if progress.Next != nil {
 		writeVerdict(p, "then", *progress.Next)
 	}
-	p.Field("next", record.Next)
+	if progress.Next == nil || record.Status != incident.Open {
+		p.Field("next", record.Next)
+	}
 	writeMeasurements(p, record)
 	return p.String()
 }
@@ -105,7 +109,7 @@ func writeVerdict(p *page.Page, label string, verdict api.Verdict) {
 	p.Field(label, decision)
 	p.Field("would", verdict.Preview)
 	if verdict.ConfigLine != "" {
-		p.Field("", "To allow it, a person adds this to the config:\n"+verdict.ConfigLine)
+		p.Field("", "To allow it, a person adds this to the list in the config:\n"+verdict.ConfigLine)
 	}
 }
 

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"slices"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/report"
@@ -39,8 +40,8 @@ func afterDiagnosis(diagnosis api.Diagnosis) string {
 	if len(worst.Verdicts) > 0 {
 		next = nextFor(worst.Incident, &worst.Verdicts[0])
 	}
-	if len(diagnosis.Incidents) > 1 {
-		next += " Then call plan_fix for each other incident."
+	if slices.ContainsFunc(diagnosis.Incidents[1:], func(other api.Finding) bool { return len(other.Verdicts) > 0 }) {
+		next += " Then call plan_fix for each other incident that has a fix."
 	}
 	return next
 }
