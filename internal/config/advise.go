@@ -8,10 +8,6 @@ import (
 
 // withoutEffect lists the settings that are accepted, and that nothing acts on in this version.
 var withoutEffect = []string{
-	"watched_containers",
-	"watched_namespaces",
-	allowlist + "restart_containers",
-	allowlist + "rollback_deployments",
 	"adaptive_thresholds",
 	"model",
 	"quiet_hours",
@@ -37,6 +33,7 @@ func (c *Config) advise(r *report, inUse map[string]bool) {
 				"has %s, which is not in watched_services; add it there to hear when it stops without failing", quoted(entry))
 		}
 	}
+	c.adviseWorkloads(r)
 	for i, entry := range c.Allowlist.KillProcesses {
 		if !IsGlob(entry) && len(entry) > maxProcessName {
 			r.warn(item(allowlist+"kill_processes", i),
@@ -47,5 +44,5 @@ func (c *Config) advise(r *report, inUse map[string]bool) {
 
 func (a Allowlist) allowsNothing() bool {
 	return len(slices.Concat(a.RestartServices, a.ReloadServices, a.CleanLogDirs, a.TruncateLogs, a.KillProcesses,
-		a.BlockAddresses, a.RestartContainers, a.RollbackDeployments)) == 0
+		a.BlockAddresses, a.RestartContainers, a.RollbackDeployments, a.workloadEntries())) == 0
 }

@@ -32,6 +32,13 @@ type Config struct {
 	Probes            []Probe  `yaml:"probes"`
 	LogDirs           []string `yaml:"log_dirs"`
 
+	WatchedECSServices []string      `yaml:"watched_ecs_services"`
+	WatchedLambdas     []string      `yaml:"watched_lambdas"`
+	ContainerSocket    string        `yaml:"container_socket"`
+	Kubernetes         Kubernetes    `yaml:"kubernetes"`
+	AWS                AWS           `yaml:"aws"`
+	RedisServers       []RedisServer `yaml:"redis_servers"`
+
 	AutoRemediate bool      `yaml:"auto_remediate"`
 	Allowlist     Allowlist `yaml:"remediation_allowlist"`
 	AnnounceFirst []string  `yaml:"announce_first"`
@@ -70,6 +77,17 @@ type Allowlist struct {
 	BlockMinutes        float64  `yaml:"block_minutes"`
 	RestartContainers   []string `yaml:"restart_containers"`
 	RollbackDeployments []string `yaml:"rollback_deployments"`
+
+	RestartPods             []string `yaml:"restart_pods"`
+	ScaleDeployments        []string `yaml:"scale_deployments"`
+	MaxReplicas             int      `yaml:"max_replicas"`
+	RollbackECSServices     []string `yaml:"rollback_ecs_services"`
+	RedeployECSServices     []string `yaml:"redeploy_ecs_services"`
+	RaiseLambdaTimeouts     []string `yaml:"raise_lambda_timeouts"`
+	MaxLambdaTimeoutSeconds int      `yaml:"max_lambda_timeout_seconds"`
+	RaiseLambdaMemory       []string `yaml:"raise_lambda_memory"`
+	MaxLambdaMemoryMB       int      `yaml:"max_lambda_memory_mb"`
+	FlushCaches             []string `yaml:"flush_caches"`
 }
 
 // Hermes names the account that runs Hermes Agent.
@@ -99,6 +117,6 @@ func Defaults() Config {
 	return Config{
 		CPUThreshold: 90, MemThreshold: 90, DiskThreshold: 90, DiskPath: "/",
 		PollInterval: 15, BreachesRequired: 3, CooldownMinutes: 15, Verify: 30, Settle: 120, Announce: 30,
-		Allowlist: Allowlist{MaxLogAgeDays: 14, BlockMinutes: 60},
+		Allowlist: Allowlist{MaxLogAgeDays: 14, BlockMinutes: 60, MaxReplicas: 10, MaxLambdaTimeoutSeconds: 60, MaxLambdaMemoryMB: 1024},
 	}
 }

@@ -14,7 +14,8 @@ import (
 // actions are the names that ask_first and announce_first take.
 var actions = []string{
 	"restart_service", "reload_service", "clean_logs", "truncate_log", "kill_process", "block_address",
-	"restart_container", "rollback_deployment",
+	"restart_container", "rollback_deployment", "restart_pod", "scale_deployment", "rollback_ecs_service", "redeploy_ecs_service",
+	"raise_lambda_timeout", "raise_lambda_memory", "flush_cache",
 }
 
 var weekdays = []string{"mon", "tue", "wed", "thu", "fri", "sat", "sun"}
@@ -40,6 +41,7 @@ func (c *Config) validate(r *report) {
 	c.validateNumbers(r)
 	c.validatePaths(r)
 	c.validateNames(r)
+	c.validateWorkloads(r)
 	c.validateProbes(r)
 	c.validateQuietHours(r)
 }
@@ -89,13 +91,9 @@ func (c *Config) validateNames(r *report) {
 	r.each("watched_services", c.WatchedServices, r.oneName, r.glob)
 	r.each("critical_services", c.CriticalServices, r.oneName, r.glob)
 	r.each("ignore_units", c.IgnoreUnits, r.oneName, r.glob)
-	r.each("watched_containers", c.WatchedContainers, r.oneName, r.glob)
-	r.each("watched_namespaces", c.WatchedNamespaces, r.oneName, r.glob)
 	r.each(allowlist+"restart_services", c.Allowlist.RestartServices, r.oneName, r.glob)
 	r.each(allowlist+"reload_services", c.Allowlist.ReloadServices, r.oneName, r.glob)
 	r.each(allowlist+"kill_processes", c.Allowlist.KillProcesses, r.glob)
-	r.each(allowlist+"restart_containers", c.Allowlist.RestartContainers, r.oneName, r.glob)
-	r.each(allowlist+"rollback_deployments", c.Allowlist.RollbackDeployments, r.oneName, r.glob)
 	r.each(allowlist+"block_addresses", c.Allowlist.BlockAddresses, r.addressRange)
 	r.each(allowlist+"never_block", c.Allowlist.NeverBlock, r.addressRange)
 	r.each("announce_first", c.AnnounceFirst, r.among("action", actions))

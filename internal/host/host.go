@@ -30,6 +30,7 @@ type Observer interface {
 	Services
 	Journal
 	Network
+	Platforms
 }
 
 // Actor is everything that can be done. Policy is the caller's job: an Actor only makes sure
@@ -56,6 +57,7 @@ type Actor interface {
 	// Permitted says, without trying, why this process lacks a privilege (an error that wraps
 	// fs.ErrPermission, or ErrSandboxed), or returns nil.
 	Permitted(need Privilege) error
+	PlatformActors
 }
 
 // Machine is a host that can be both read and changed.

@@ -51,6 +51,8 @@ type Process struct {
 	Started      time.Time
 	// Unit is the system service that holds it. It is empty for a login session, a scope or a user's own services.
 	Unit string
+	// ContainerID is read from its cgroup. Container, the name, is left for NameContainers to fill in.
+	ContainerID, Container string
 }
 
 // Label names the process for a person.

@@ -27,6 +27,10 @@ type Step struct {
 	Target string `json:"target"`
 	// StartTicks binds a process target to the process that was examined.
 	StartTicks uint64 `json:"start_ticks,omitempty"`
+	// From and To are what a step on a workload changes: a revision, a count or a limit. From binds the step to
+	// what was examined, and is what an undo puts back. For a pod or a container, it is the one that was examined.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
 	// AskBecause says why the step must not run unattended, whatever the settings.
 	AskBecause string `json:"ask_because,omitempty"`
 }
@@ -90,6 +94,8 @@ type Fix struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Retried marks an attempt that a person has allowed to be made again.
 	Retried bool `json:"retried,omitempty"`
+	// Kept marks a change that is not undone, because the figure is no longer the one that it set.
+	Kept bool `json:"kept,omitempty"`
 }
 
 // InFlight reports whether the action has begun and its end was not recorded.

@@ -27,7 +27,8 @@ const (
 // SymptomKinds lists every kind, most telling first.
 func SymptomKinds() []SymptomKind {
 	return []SymptomKind{
-		ProbeFailed, UnitDown, UnitLooping, UnitFrozen, MountReadOnly, MountStuck, DiskFull, InodesFull,
+		ProbeFailed, UnitDown, UnitLooping, UnitFrozen, ContainerFailing, PodsFailing, TasksFailing, FunctionFailing,
+		MountReadOnly, MountStuck, DiskFull, InodesFull,
 		UnitDescriptors, UnitTasks, UnitMemory, MemoryHigh, TableFull, StuckOnIO, CPUHigh,
 	}
 }

@@ -86,6 +86,18 @@ func serviceOf(group, managerCgroup string) string {
 	return ""
 }
 
+// containerOf finds the ID in /docker/ID, docker-ID.scope, libpod-ID.scope and the like. Podman's monitor is outside the container.
+func containerOf(group, managerCgroup string) string {
+	const idLength = 64
+	for name := range strings.SplitSeq(strings.TrimPrefix(group, managerCgroup), "/") {
+		id := strings.TrimSuffix(name[strings.LastIndexByte(name, '-')+1:], ".scope")
+		if len(id) == idLength && strings.Trim(id, "0123456789abcdef") == "" && !strings.Contains(name, "conmon") {
+			return strings.Clone(id)
+		}
+	}
+	return ""
+}
+
 // containerTasks is zero on a machine of its own, where the top cgroup has no limit.
 func (m *Machine) containerTasks() host.Usage {
 	tree, ok := m.hierarchyOf("pids")

@@ -17,10 +17,13 @@ import (
 	"github.com/shirou/gopsutil/v3/common"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/host/platforms"
 )
 
 // Machine is the Linux host that this program runs on.
 type Machine struct {
+	platforms.Clients
+
 	// root holds proc, sys, etc, run and var. A fixture is a plain folder with the same layout.
 	root string
 

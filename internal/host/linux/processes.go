@@ -25,7 +25,10 @@ const (
 )
 
 // unitCache holds the units of the settled processes of the last scan. Each scan replaces it, which evicts the dead.
-type unitCache = atomic.Pointer[map[host.ProcessID]string]
+type unitCache = atomic.Pointer[map[host.ProcessID]owner]
+
+// owner is what the cgroup of a process says about it.
+type owner struct{ unit, containerID string }
 
 // Processes implements host.Processes.
 func (m *Machine) Processes(ctx context.Context) ([]host.Process, error) {
@@ -35,8 +38,8 @@ func (m *Machine) Processes(ctx context.Context) ([]host.Process, error) {
 	}
 	var (
 		reader    statReader
-		known     map[host.ProcessID]string
-		settled   = make(map[host.ProcessID]string, len(names))
+		known     map[host.ProcessID]owner
+		settled   = make(map[host.ProcessID]owner, len(names))
 		processes = make([]host.Process, 0, len(names))
 		manager   = sync.OnceValue(func() string { return m.managerCgroup(systemdController) })
 		proc      = m.path("proc") + "/"
@@ -61,14 +64,14 @@ func (m *Machine) Processes(ctx context.Context) ([]host.Process, error) {
 			return nil, err
 		}
 		process.Started = booted.Add(sinceBoot(process))
-		unit, sure := known[process.ProcessID]
+		held, sure := known[process.ProcessID]
 		if !sure {
-			unit, sure = m.unitOf(process, manager)
+			held, sure = m.ownerOf(process, manager)
 		}
 		if sure && now-sinceBoot(process) >= settledAge {
-			settled[process.ProcessID] = unit
+			settled[process.ProcessID] = held
 		}
-		process.Unit = unit
+		process.Unit, process.ContainerID = held.unit, held.containerID
 		processes = append(processes, process)
 	}
 	m.processUnits.Store(&settled)
@@ -82,18 +85,19 @@ func (m *Machine) Process(pid int) (host.Process, error) {
 		return host.Process{}, err
 	}
 	process.Started = m.boot.at(m.uptime()).Add(sinceBoot(process))
-	process.Unit, _ = m.unitOf(process, func() string { return m.managerCgroup(systemdController) })
+	held, _ := m.ownerOf(process, func() string { return m.managerCgroup(systemdController) })
+	process.Unit, process.ContainerID = held.unit, held.containerID
 	return process, nil
 }
 
 func sinceBoot(process host.Process) time.Duration { return time.Duration(process.StartTicks) * tick }
 
-func (m *Machine) unitOf(process host.Process, managerCgroup func() string) (unit string, sure bool) {
+func (m *Machine) ownerOf(process host.Process, managerCgroup func() string) (held owner, sure bool) {
 	if process.KernelThread {
-		return "", true
+		return owner{}, true
 	}
 	group := cgroupIn(readText(m.pidPath(process.PID, "cgroup")), systemdController)
-	return serviceOf(group, managerCgroup()), group != ""
+	return owner{serviceOf(group, managerCgroup()), containerOf(group, managerCgroup())}, group != ""
 }
 
 func namesIn(folder string) ([]string, error) {

@@ -15,7 +15,8 @@ import (
 // Call is something that was asked of the machine as a host.Actor, whether or not it worked.
 type Call struct {
 	At time.Time
-	// Verb is restart, reload, unmask, remove, truncate, TERM, KILL, block or unblock.
+	// Verb is restart, reload, unmask, remove, truncate, TERM, KILL, block or unblock, or on a platform
+	// restart container, roll back, scale, delete pod, deploy, set timeout, set memory or flush.
 	Verb string
 	// Target is a unit, a path, a PID or an address.
 	Target string

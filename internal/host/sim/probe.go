@@ -94,6 +94,8 @@ func (m *Machine) request(to link, address *url.URL, hops int) reply {
 	case !s.defect.crashes && s.defect.status != 0:
 		s.log(s.defect.lines...)
 		return reply{s.defect.status, s.defect.refusal}
+	case s.cache.refuses():
+		return reply{http.StatusServiceUnavailable, "OOM command not allowed when used memory > 'maxmemory'."}
 	case s.spec.Backend != "":
 		return s.forward(to.listener, address, hops)
 	default:

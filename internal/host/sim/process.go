@@ -33,6 +33,7 @@ type Process struct {
 	id         host.ProcessID
 	parent     int
 	service    *Service
+	container  *Container
 	started    time.Time
 	cpuSeconds float64
 	files      []heldFile
@@ -74,7 +75,7 @@ func (p *Process) PID() int { return p.id.PID }
 func (p *Process) Fork(program Program) *Process {
 	defer p.m.lock()()
 	child := p.m.spawn(program, p.service)
-	child.parent = p.id.PID
+	child.parent, child.container = p.id.PID, p.container
 	p.m.enforceMemory(child)
 	return child
 }
@@ -187,9 +188,12 @@ func (p *Process) signal(signal host.Signal) {
 
 // end takes the service down with its main process.
 func (p *Process) end(exit host.Exit) {
-	if p.service != nil && p.service.main == p {
+	switch {
+	case p.service != nil && p.service.main == p:
 		p.service.end(exit, "")
-	} else {
+	case p.container != nil && p.container.main == p:
+		p.container.end(host.Run{Status: killedStatus}, host.EndedByItself)
+	default:
 		p.vanish()
 	}
 }

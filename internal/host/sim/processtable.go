@@ -25,6 +25,9 @@ func (p *Process) row() host.Process {
 	if p.service != nil {
 		row.Unit = p.service.unit.Name
 	}
+	if p.container != nil {
+		row.ContainerID = p.container.state.ID
+	}
 	return row
 }
 

@@ -74,6 +74,10 @@ func (m *Machine) enforceMemory(grown *Process) {
 	if s := grown.service; s != nil && s.unit.Memory.Limit > 0 && memoryOf(s.members()) > s.unit.Memory.Limit {
 		m.oomKill(s.members(), "CONSTRAINT_MEMCG,oom_memcg="+grown.cgroup(), "Memory cgroup out of memory")
 	}
+	if c := grown.container; c != nil && c.spec.MemoryLimit > 0 && memoryOf(c.members()) > c.spec.MemoryLimit {
+		m.facts.Memory.OOMKills++
+		c.end(host.Run{Status: killedStatus, OOMKilled: true}, host.EndedByItself)
+	}
 	if memory := m.pinnedMemory(); memory.Used > memory.Limit {
 		m.oomKill(m.processes, "CONSTRAINT_NONE,global_oom", "Out of memory")
 	}

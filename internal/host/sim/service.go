@@ -55,6 +55,7 @@ type Service struct {
 	starts   []time.Time
 	served   *host.Certificate
 	defect   defect
+	cache    *Cache
 	starting bool // a start job is under way
 }
 

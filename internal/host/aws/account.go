@@ -1,0 +1,126 @@
+// Package aws reads and changes ECS services and Lambda functions, and reads their logs in CloudWatch.
+package aws
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/logging"
+	"golang.org/x/sync/errgroup"
+
+	"hermes-sre/internal/host"
+	"hermes-sre/internal/trust"
+)
+
+const (
+	// The settings are read again this often, so that new keys need no restart.
+	settingsLife = 10 * time.Minute
+	// askedAtOnce stays below the rates at which AWS begins to throttle.
+	askedAtOnce = 4
+)
+
+// Account is one region of one account. It is safe for concurrent use.
+type Account struct {
+	access host.CloudAccess
+
+	mu     sync.Mutex
+	api    *clients
+	madeAt time.Time
+}
+
+type clients struct {
+	ecs    *ecs.Client
+	lambda *lambda.Client
+	logs   *cloudwatchlogs.Client
+}
+
+// New does no I/O.
+func New(access host.CloudAccess) *Account { return &Account{access: access} }
+
+func (a *Account) connect(ctx context.Context) (*clients, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.api != nil && time.Since(a.madeAt) < settingsLife {
+		return a.api, nil
+	}
+	if err := trustSharedFiles(); err != nil {
+		return nil, err
+	}
+	options := []func(*config.LoadOptions) error{
+		config.WithRegion(a.access.Region), config.WithSharedConfigProfile(a.access.Profile),
+		config.WithRetryMaxAttempts(2), config.WithLogger(logging.Nop{}),
+	}
+	if a.access.Endpoint != "" {
+		options = append(options, config.WithBaseEndpoint(a.access.Endpoint))
+	}
+	settings, err := config.LoadDefaultConfig(ctx, options...)
+	if err != nil {
+		return nil, err
+	}
+	if settings.Region == "" {
+		return nil, errors.New("no region is set; set aws.region")
+	}
+	a.api, a.madeAt = &clients{ecs.NewFromConfig(settings), lambda.NewFromConfig(settings), cloudwatchlogs.NewFromConfig(settings)}, time.Now()
+	return a.api, nil
+}
+
+// trustSharedFiles keeps root from reading a profile that another user can write, since one can name a program to run.
+func trustSharedFiles() error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	return cmp.Or(
+		trust.RootOnly(cmp.Or(os.Getenv("AWS_CONFIG_FILE"), config.DefaultSharedConfigFilename())),
+		trust.RootOnly(cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), config.DefaultSharedCredentialsFilename())),
+	)
+}
+
+func isNotFound(err error) bool {
+	refusal, ok := errors.AsType[smithy.APIError](err)
+	return ok && (refusal.ErrorCode() == "ResourceNotFoundException" || refusal.ErrorCode() == "ClusterNotFoundException")
+}
+
+// brief drops the request's id and the like, which would push the reason out of a short message.
+func brief(err error) error {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		return errors.New(refusal.ErrorCode() + ": " + refusal.ErrorMessage())
+	}
+	return err
+}
+
+// gather reads several things at once, and leaves out those that do not exist.
+func gather[T any](names []string, read func(name string) (T, error)) ([]T, error) {
+	found := make([]*T, len(names))
+	var group errgroup.Group
+	group.SetLimit(askedAtOnce)
+	for n, name := range names {
+		group.Go(func() error {
+			value, err := read(name)
+			if err == nil {
+				found[n] = &value
+			} else if isNotFound(err) || errors.Is(err, host.ErrNoSuchWorkload) {
+				return nil
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, brief(err)
+	}
+	var values []T
+	for _, value := range found {
+		if value != nil {
+			values = append(values, *value)
+		}
+	}
+	return values, nil
+}

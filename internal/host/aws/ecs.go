@@ -1,0 +1,195 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"hermes-sre/internal/host"
+)
+
+// TaskServices implements host.Cloud.
+func (a *Account) TaskServices(ctx context.Context, clusters []string, selected host.Selection) ([]host.TaskService, error) {
+	api, err := a.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := slices.Clone(selected.Names)
+	for _, cluster := range clusters {
+		for pages := ecs.NewListServicesPaginator(api.ecs, &ecs.ListServicesInput{Cluster: &cluster, MaxResults: aws.Int32(100)}); pages.HasMorePages(); {
+			page, err := pages.NextPage(ctx)
+			if err != nil {
+				return nil, brief(err)
+			}
+			for _, arn := range page.ServiceArns {
+				if name := cluster + "/" + path.Base(arn); selected.Has(name) {
+					names = append(names, name)
+				}
+			}
+		}
+	}
+	slices.Sort(names)
+	return gather(slices.Compact(names), func(name string) (host.TaskService, error) {
+		service, err := api.service(ctx, name)
+		if err == nil {
+			service.Stopped, err = api.stoppedTasks(ctx, name)
+		}
+		return service, err
+	})
+}
+
+func (api *clients) service(ctx context.Context, name string) (host.TaskService, error) {
+	cluster, short, _ := strings.Cut(name, "/")
+	answer, err := api.ecs.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &cluster, Services: []string{short}})
+	if err != nil {
+		return host.TaskService{}, err
+	}
+	if len(answer.Services) == 0 || aws.ToString(answer.Services[0].Status) != "ACTIVE" {
+		return host.TaskService{}, fmt.Errorf("service %s: %w", name, host.ErrNoSuchWorkload)
+	}
+	found := answer.Services[0]
+	service := host.TaskService{Name: name, Definition: lastPart(found.TaskDefinition), Desired: int(found.DesiredCount), Running: int(found.RunningCount)}
+	for _, deployment := range found.Deployments {
+		if aws.ToString(deployment.Status) != "PRIMARY" {
+			if service.Deploying = true; deployment.RunningCount > 0 && deployment.FailedTasks == 0 {
+				service.Serving = append(service.Serving, lastPart(deployment.TaskDefinition))
+			}
+			continue
+		}
+		service.Running, service.DeployedAt = int(deployment.RunningCount), aws.ToTime(deployment.CreatedAt)
+		service.Deploying = service.Deploying || deployment.RolloutState == types.DeploymentRolloutStateInProgress
+		if deployment.RolloutState == types.DeploymentRolloutStateFailed {
+			service.Stalled = cmp.Or(aws.ToString(deployment.RolloutStateReason), "the deployment failed")
+		}
+	}
+	// The newest event comes first.
+	if events := found.Events; len(events) > 0 && service.Running < service.Desired && aws.ToTime(events[0].CreatedAt).After(service.DeployedAt) {
+		if message := aws.ToString(events[0].Message); strings.Contains(message, "unable to place a task") {
+			service.Stalled = message
+		}
+	}
+	return service, nil
+}
+
+func lastPart(arn *string) string {
+	text := aws.ToString(arn)
+	return text[strings.LastIndexByte(text, '/')+1:]
+}
+
+func (api *clients) stoppedTasks(ctx context.Context, service string) (stopped []host.StoppedTask, err error) {
+	cluster, short, _ := strings.Cut(service, "/")
+	query := &ecs.ListTasksInput{Cluster: &cluster, ServiceName: &short, DesiredStatus: types.DesiredStatusStopped}
+	// A page holds as many tasks as one call can describe.
+	for pages := ecs.NewListTasksPaginator(api.ecs, query); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if len(page.TaskArns) == 0 {
+			continue
+		}
+		described, err := api.ecs.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &cluster, Tasks: page.TaskArns})
+		if err != nil {
+			return nil, err
+		}
+		for _, task := range described.Tasks {
+			stopped = append(stopped, describeTask(task))
+		}
+	}
+	slices.SortFunc(stopped, func(a, b host.StoppedTask) int { return a.Ended.Compare(b.Ended) })
+	return stopped, nil
+}
+
+func describeTask(task types.Task) host.StoppedTask {
+	t := host.StoppedTask{ID: lastPart(task.TaskArn), Definition: lastPart(task.TaskDefinitionArn), Run: host.Run{
+		Started: aws.ToTime(task.StartedAt), Ended: aws.ToTime(cmp.Or(task.StoppedAt, task.StoppingAt)), Message: aws.ToString(task.StoppedReason),
+	}}
+	if len(task.Containers) > 0 {
+		blamed := slices.MaxFunc(task.Containers, func(a, b types.Container) int { return blame(a) - blame(b) })
+		t.Container, t.Status, t.OOMKilled = aws.ToString(blamed.Name), int(aws.ToInt32(blamed.ExitCode)), ranOutOfMemory(blamed)
+		if reason := aws.ToString(blamed.Reason); reason != "" && !strings.Contains(t.Message, reason) {
+			t.Message += ": " + reason
+		}
+	}
+	switch reason := strings.ToLower(t.Message); {
+	case strings.Contains(reason, "cannotpullcontainer"):
+		t.Fault = host.TaskNotPulled
+	case task.StopCode == types.TaskStopCodeTaskFailedToStart:
+		t.Fault = host.TaskNotBegun
+	case task.StopCode == types.TaskStopCodeEssentialContainerExited:
+		t.Fault = host.TaskExited
+	case task.StopCode != types.TaskStopCodeUserInitiated && strings.Contains(reason, "health check"):
+		t.Fault = host.TaskUnhealthy
+	}
+	return t
+}
+
+func ranOutOfMemory(c types.Container) bool {
+	return strings.Contains(strings.ToLower(aws.ToString(c.Reason)), "outofmemory")
+}
+
+// blame ranks the containers of a task. Those that ECS stopped after the first had ended show only its signal.
+func blame(c types.Container) int {
+	switch status := aws.ToInt32(c.ExitCode); {
+	case ranOutOfMemory(c):
+		return 4
+	case c.Reason != nil || c.HealthStatus == types.HealthStatusUnhealthy:
+		return 3
+	case status != 0 && status != 128+9 && status != 128+15:
+		return 2
+	case status != 0:
+		return 1
+	}
+	return 0
+}
+
+// TaskDefinition implements host.Cloud.
+func (a *Account) TaskDefinition(ctx context.Context, definition string) (containers []host.TaskContainer, err error) {
+	api, err := a.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := api.ecs.DescribeTaskDefinition(ctx, &ecs.DescribeTaskDefinitionInput{TaskDefinition: &definition})
+	if err != nil || answer.TaskDefinition == nil {
+		return nil, brief(err)
+	}
+	ofTask, _ := strconv.Atoi(aws.ToString(answer.TaskDefinition.Memory)) // it is optional
+	for _, c := range answer.TaskDefinition.ContainerDefinitions {
+		container := host.TaskContainer{Name: aws.ToString(c.Name), Image: aws.ToString(c.Image), MemoryLimit: uint64(cmp.Or(int(aws.ToInt32(c.Memory)), ofTask)) << 20}
+		if log := c.LogConfiguration; log != nil && log.LogDriver == types.LogDriverAwslogs {
+			container.LogGroup, container.StreamPrefix = log.Options["awslogs-group"], log.Options["awslogs-stream-prefix"]
+		}
+		containers = append(containers, container)
+	}
+	return containers, nil
+}
+
+// Deploy implements host.CloudActor.
+func (a *Account) Deploy(ctx context.Context, name, from, to string) error {
+	api, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	service, err := api.service(ctx, name)
+	if err != nil {
+		return brief(err)
+	}
+	if service.Definition != from {
+		return fmt.Errorf("%s has %w", name, host.ErrChanged)
+	}
+	cluster, short, _ := strings.Cut(name, "/")
+	update := &ecs.UpdateServiceInput{Cluster: &cluster, Service: &short, ForceNewDeployment: true}
+	if to != from {
+		update.TaskDefinition = &to
+	}
+	_, err = api.ecs.UpdateService(ctx, update)
+	return brief(err)
+}

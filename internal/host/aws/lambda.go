@@ -1,0 +1,103 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+
+	"hermes-sre/internal/host"
+)
+
+const (
+	invocationsSpan = time.Hour
+	invocationsKept = 20
+	// linesRead leaves room for the error lines between the reports.
+	linesRead = 10 * invocationsKept
+	// telling matches the lines that invocationsIn reads.
+	telling = `?"REPORT RequestId" ?"Task timed out" ?"platform.report" ?"errorType" ?"[ERROR] " ?"Runtime exited"`
+)
+
+// Functions implements host.Cloud.
+func (a *Account) Functions(ctx context.Context, selected host.Selection) ([]host.Function, error) {
+	api, err := a.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := slices.Clone(selected.Names)
+	for pages := lambda.NewListFunctionsPaginator(api.lambda, &lambda.ListFunctionsInput{}); selected.Match != nil && pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, brief(err)
+		}
+		for _, function := range page.Functions {
+			if name := aws.ToString(function.FunctionName); selected.Has(name) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return gather(slices.Compact(names), func(name string) (host.Function, error) { return api.function(ctx, name) })
+}
+
+func (api *clients) function(ctx context.Context, name string) (host.Function, error) {
+	found, err := api.lambda.GetFunctionConfiguration(ctx, &lambda.GetFunctionConfigurationInput{FunctionName: &name})
+	if err != nil {
+		return host.Function{}, err
+	}
+	ownGroup := "/aws/lambda/" + name
+	f := host.Function{Name: name, TimeoutSeconds: int(aws.ToInt32(found.Timeout)), MemoryMB: int(aws.ToInt32(found.MemorySize)), LogGroup: ownGroup}
+	if f.ChangedAt, err = time.Parse("2006-01-02T15:04:05.999999999Z0700", aws.ToString(found.LastModified)); err != nil {
+		return f, fmt.Errorf("the time of the last change to %s: %w", name, err)
+	}
+	if found.LoggingConfig != nil {
+		f.LogGroup = cmp.Or(aws.ToString(found.LoggingConfig.LogGroup), ownGroup)
+	}
+	since := time.Now().Add(-invocationsSpan)
+	if f.ChangedAt.After(since) {
+		since = f.ChangedAt
+	}
+	events, err := api.newestEvents(ctx, search{group: f.LogGroup, pattern: telling}, host.LogWindow{Since: since, Limit: linesRead})
+	if isNotFound(err) {
+		return f, nil // the group is made at the first invocation
+	}
+	// In a group that functions share, each stream bears the name of its own.
+	events = slices.DeleteFunc(events, func(e event) bool { return f.LogGroup != ownGroup && !strings.Contains(e.stream, "/"+name+"[") })
+	all := slices.DeleteFunc(invocationsIn(events), func(i host.Invocation) bool { return i.Ended.Add(-i.Took).Before(f.ChangedAt) })
+	f.Invocations = all[max(len(all)-invocationsKept, 0):]
+	return f, err
+}
+
+// SetTimeout implements host.CloudActor.
+func (a *Account) SetTimeout(ctx context.Context, name string, from, to int) error {
+	return a.update(ctx, &lambda.UpdateFunctionConfigurationInput{FunctionName: &name, Timeout: aws.Int32(int32(to))},
+		func(now *lambda.GetFunctionConfigurationOutput) bool { return int(aws.ToInt32(now.Timeout)) == from })
+}
+
+// SetMemory implements host.CloudActor.
+func (a *Account) SetMemory(ctx context.Context, name string, from, to int) error {
+	return a.update(ctx, &lambda.UpdateFunctionConfigurationInput{FunctionName: &name, MemorySize: aws.Int32(int32(to))},
+		func(now *lambda.GetFunctionConfigurationOutput) bool { return int(aws.ToInt32(now.MemorySize)) == from })
+}
+
+func (a *Account) update(ctx context.Context, change *lambda.UpdateFunctionConfigurationInput, unchanged func(*lambda.GetFunctionConfigurationOutput) bool) error {
+	api, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	now, err := api.lambda.GetFunctionConfiguration(ctx, &lambda.GetFunctionConfigurationInput{FunctionName: change.FunctionName})
+	if err != nil {
+		return brief(err)
+	}
+	if !unchanged(now) {
+		return fmt.Errorf("%s has %w", *change.FunctionName, host.ErrChanged)
+	}
+	change.RevisionId = now.RevisionId
+	_, err = api.lambda.UpdateFunctionConfiguration(ctx, change)
+	return brief(err)
+}

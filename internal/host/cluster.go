@@ -1,0 +1,135 @@
+package host
+
+import (
+	"context"
+	"strings"
+	"time"
+)
+
+// ClusterAccess says which Kubernetes cluster is meant. Empty fields mean what they do to kubectl.
+type ClusterAccess struct{ Kubeconfig, Context string }
+
+// Cluster reads Kubernetes.
+type Cluster interface {
+	// Namespaces takes a right that a role bound to one namespace lacks, so it is asked only for a glob.
+	Namespaces(ctx context.Context) ([]string, error)
+	// Workloads leaves out the pods of jobs.
+	Workloads(ctx context.Context, namespace string) ([]Workload, error)
+	// Rollout describes how a Deployment came to its present revision.
+	Rollout(ctx context.Context, deployment WorkloadName) (Rollout, error)
+	// Warnings lists the warning events about a pod, oldest first.
+	Warnings(ctx context.Context, namespace, pod string) ([]Warning, error)
+	Log(ctx context.Context, source PodLog, window LogWindow) ([]JournalEntry, error)
+}
+
+// ClusterActor changes workloads. Each method returns ErrChanged unless things still stand as the caller saw them.
+type ClusterActor interface {
+	// RollBack gives a Deployment the pod template of an earlier revision, which then gets a new number.
+	RollBack(ctx context.Context, deployment WorkloadName, from, to int) error
+	Scale(ctx context.Context, deployment WorkloadName, from, to int) error
+	DeletePod(ctx context.Context, namespace string, pod Pod) error
+}
+
+// WorkloadName is namespace/name for a Deployment, and namespace/kind/name for anything else.
+type WorkloadName string
+
+// The kinds of workload.
+const (
+	Deployment  = "deployment"
+	StatefulSet = "statefulset"
+	DaemonSet   = "daemonset"
+	BarePod     = "pod"
+)
+
+// NameWorkload puts a name together.
+func NameWorkload(namespace, kind, name string) WorkloadName {
+	if kind == Deployment {
+		return WorkloadName(namespace + "/" + name)
+	}
+	return WorkloadName(namespace + "/" + kind + "/" + name)
+}
+
+// Namespace is the first part.
+func (n WorkloadName) Namespace() string {
+	namespace, _, _ := strings.Cut(string(n), "/")
+	return namespace
+}
+
+// Kind is in lower case.
+func (n WorkloadName) Kind() string {
+	if parts := strings.Split(string(n), "/"); len(parts) == 3 {
+		return parts[1]
+	}
+	return Deployment
+}
+
+// Short is the last part.
+func (n WorkloadName) Short() string { return string(n[strings.LastIndexByte(string(n), '/')+1:]) }
+
+// Workload is a controller with all its pods, or a pod that has none.
+type Workload struct {
+	Name           WorkloadName
+	Desired, Ready int
+	// Updating means that a change is being rolled out, or that the controller has not seen it yet.
+	Updating bool
+	Paused   bool
+	// Stalled is the controller's reason for giving up: a deadline that passed, or a quota.
+	Stalled  string
+	Revision int   // of a Deployment
+	Pods     []Pod // without those that are being deleted, or that ended and were replaced
+}
+
+// Pod is one pod.
+type Pod struct {
+	Name, UID string
+	Created   time.Time
+	Node      string
+	Current   bool // made from the workload's present template
+	Ready     bool
+	// ReadySince is when Ready last changed, either way.
+	ReadySince time.Time
+	// Unschedulable is the scheduler's reason.
+	Unschedulable string
+	HostPorts     []uint16
+	Containers    []PodContainer // init containers first
+}
+
+// PodContainer is a container of a pod.
+type PodContainer struct {
+	Name, Image string
+	Init        bool
+	Ready       bool
+	// RunningSince is zero unless it runs.
+	RunningSince time.Time
+	// Waiting is the kubelet's reason, such as CrashLoopBackOff.
+	Waiting, WaitingMessage string
+	Last                    Run
+	Restarts                int
+	MemoryLimit             uint64
+	// WarmUp is how long its probes allow it to start.
+	WarmUp time.Duration
+}
+
+// Rollout is the step from one revision of a Deployment to the present one.
+type Rollout struct {
+	Revision int
+	Previous int // zero if none is kept
+	At       time.Time
+	Complete bool // all its pods were available at some moment
+	// Returned means that the present template was in use before, as after a rollback.
+	Returned bool
+	// Changes says what differs. It names variables, and shows neither their values nor commands.
+	Changes []string
+}
+
+// Warning is an event.
+type Warning struct {
+	At              time.Time
+	Reason, Message string
+}
+
+// PodLog names the log of a container's present run, or of the one before.
+type PodLog struct {
+	Namespace, Pod, Container string
+	Previous                  bool
+}

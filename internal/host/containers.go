@@ -1,0 +1,90 @@
+package host
+
+import (
+	"context"
+	"net/netip"
+	"time"
+)
+
+// Containers reads Docker, or an engine that speaks its API.
+type Containers interface {
+	// List gives every container its ID, name and state, and the selected ones all the rest.
+	List(ctx context.Context, selected Selection) ([]Container, error)
+	Log(ctx context.Context, id string, window LogWindow) ([]JournalEntry, error)
+}
+
+// ContainerActor changes containers. It has no way to remove anything.
+type ContainerActor interface {
+	// Restart starts one that has ended. It returns ctx.Err() if ctx ends first; the engine then goes on.
+	Restart(ctx context.Context, id string) error
+}
+
+// ContainerState is the engine's word for what a container is doing.
+type ContainerState string
+
+// The states that a diagnosis tells apart.
+const (
+	ContainerRunning    ContainerState = "running"
+	ContainerRestarting ContainerState = "restarting"
+	ContainerPaused     ContainerState = "paused"
+	ContainerExited     ContainerState = "exited"
+	ContainerCreated    ContainerState = "created"
+)
+
+// Ending says who ended a container's last run.
+type Ending string
+
+// The endings. The engine remembers only its latest events, so the zero value means that nobody knows.
+const (
+	EndedByItself Ending = "itself" // or by a signal that did not come through the engine
+	EndedByStop   Ending = "stop"
+	EndedByKill   Ending = "kill"
+)
+
+// Values of Container.Health, which is empty without a health check.
+const (
+	Healthy        = "healthy"
+	Unhealthy      = "unhealthy"
+	HealthStarting = "starting"
+)
+
+// Container is one container.
+type Container struct {
+	ID, Name string
+	State    ContainerState
+	Selected bool // the fields below are filled in
+
+	Image     string
+	StartedAt time.Time
+	Last      Run
+	Ending    Ending
+	// Crashes holds the ends of the latest runs that failed by themselves, oldest first.
+	Crashes      []time.Time
+	Restarts     int  // by its restart policy
+	AlwaysOn     bool // its restart policy brings it back unless somebody stops it
+	OneOff       bool // made by `docker compose run`
+	Health       string
+	HealthOutput string // of the latest check
+	MemoryLimit  uint64
+	LogFile      string
+	HostNetwork  bool
+	Published    []uint16 // ports of this machine that lead to it
+	Addresses    []netip.Addr
+	Aliases      []string // further names by which other containers reach it
+}
+
+// NameContainers fills in the container of each process that is in one and belongs to no unit.
+func NameContainers(processes []Process, containers []Container) {
+	if len(containers) == 0 {
+		return
+	}
+	names := make(map[string]string, len(containers))
+	for _, container := range containers {
+		names[container.ID] = container.Name
+	}
+	for n := range processes {
+		if process := &processes[n]; process.Unit == "" {
+			process.Container = names[process.ContainerID]
+		}
+	}
+}

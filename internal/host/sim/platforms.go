@@ -1,0 +1,88 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"hermes-sre/internal/host"
+)
+
+// The platforms, as sources that a machine can be blind to.
+const (
+	Docker     Source = "docker"
+	Kubernetes Source = "kubernetes"
+	AWS        Source = "aws"
+	Redis      Source = "redis"
+)
+
+// platforms is what runs outside the service manager. There is one of each platform, whatever the access.
+type platforms struct {
+	containers   []*Container
+	deployments  []*Deployment
+	taskServices []*TaskService
+	functions    []*Function
+	caches       map[string]*Cache // by address
+}
+
+// Containers implements host.Platforms.
+func (m *Machine) Containers(string) host.Containers { return engine{m} }
+
+// ContainerActor implements host.PlatformActors.
+func (m *Machine) ContainerActor(string) host.ContainerActor { return engine{m} }
+
+// Cluster implements host.Platforms.
+func (m *Machine) Cluster(host.ClusterAccess) host.Cluster { return cluster{m} }
+
+// ClusterActor implements host.PlatformActors.
+func (m *Machine) ClusterActor(host.ClusterAccess) host.ClusterActor { return cluster{m} }
+
+// Cloud implements host.Platforms.
+func (m *Machine) Cloud(host.CloudAccess) host.Cloud { return cloud{m} }
+
+// CloudActor implements host.PlatformActors.
+func (m *Machine) CloudActor(host.CloudAccess) host.CloudActor { return cloud{m} }
+
+// Cache implements host.Platforms.
+func (m *Machine) Cache(access host.CacheAccess) host.Cache { return cacheAt{m, access.Address} }
+
+// CacheActor implements host.PlatformActors.
+func (m *Machine) CacheActor(access host.CacheAccess) host.CacheActor {
+	return cacheAt{m, access.Address}
+}
+
+// actOn records a call on a platform, and carries it out if that can be reached.
+func (m *Machine) actOn(source Source, verb, target string, do func() error) error {
+	return m.act(verb, target, host.Privilege{}, func() error {
+		if err := m.sees(source); err != nil {
+			return err
+		}
+		return do()
+	})
+}
+
+func lookUp[T any](all []*T, name string, nameOf func(*T) string) (*T, error) {
+	if at := slices.IndexFunc(all, func(each *T) bool { return nameOf(each) == name }); at >= 0 {
+		return all[at], nil
+	}
+	return nil, fmt.Errorf("%s: %w", name, host.ErrNoSuchWorkload)
+}
+
+func linesAt(at time.Time, lines ...string) (entries []host.JournalEntry) {
+	for _, line := range lines {
+		entries = append(entries, host.LogLine(at, line))
+	}
+	return entries
+}
+
+func within(window host.LogWindow, entries []host.JournalEntry) []host.JournalEntry {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e host.JournalEntry) bool { return e.At.Before(window.Since) })
+	return entries[max(len(entries)-window.Limit, 0):]
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
