@@ -20,6 +20,7 @@ type Inspector interface {
 	InspectService(context.Context, ServiceQuery) (Service, error)
 	InspectDisk(context.Context, DiskQuery) (Disks, error)
 	InspectNetwork(context.Context, NetworkQuery) (Network, error)
+	InspectWorkload(context.Context, WorkloadQuery) (Workloads, error)
 }
 
 // Reading says where and when an answer was read, and what could not be.
@@ -119,6 +120,7 @@ type Process struct {
 	State      string    `json:"state"`
 	WaitingIn  string    `json:"waiting_in,omitempty"` // the kernel function, for one that waits for I/O
 	Unit       string    `json:"unit,omitempty"`
+	Container  string    `json:"container,omitempty"`
 	CPUPercent float64   `json:"cpu_percent"` // of one core
 	Resident   uint64    `json:"resident"`
 	Threads    int       `json:"threads"`
@@ -126,11 +128,15 @@ type Process struct {
 	Command    string    `json:"command,omitempty"`
 }
 
-// LogQuery names one of Unit, File and Kernel.
+// LogQuery names one of Unit, File, Kernel, Container, Pod and LogGroup.
 type LogQuery struct {
 	Unit   string `json:"unit,omitempty"`
 	File   string `json:"file,omitempty"`
 	Kernel bool   `json:"kernel,omitempty"`
+	// Pod is namespace/pod, or a workload for several of its pods.
+	Pod       string `json:"pod,omitempty"`
+	Container string `json:"container,omitempty"`
+	LogGroup  string `json:"log_group,omitempty"`
 	// SinceSeconds of zero reads all that is kept.
 	SinceSeconds float64 `json:"since_seconds,omitempty"`
 	// Contains is plain text, in any case. It is compared after redaction, so it cannot be used to guess a secret.

@@ -53,6 +53,11 @@ func of(symptom incident.Symptom, critical string, look *detect.Look, past recor
 			return Verdict{incident.P1, "a critical service is at one of its limits"}
 		}
 		return Verdict{incident.P2, "a service is at one of its limits"}
+	case incident.ContainerFailing, incident.PodsFailing, incident.TasksFailing, incident.FunctionFailing:
+		if stillServes(symptom, look) {
+			return Verdict{incident.P2, "a watched workload fails in part, and still serves"}
+		}
+		return Verdict{incident.P1, "a watched workload is down"}
 	case incident.MountReadOnly:
 		return Verdict{incident.P0, "a file system refuses writes, so data is being lost"}
 	case incident.MountStuck:
@@ -72,6 +77,21 @@ func of(symptom incident.Symptom, critical string, look *detect.Look, past recor
 		}
 	}
 	return Verdict{incident.P2, "a resource is over its threshold"}
+}
+
+func stillServes(symptom incident.Symptom, look *detect.Look) bool {
+	switch symptom.Kind {
+	case incident.PodsFailing:
+		w, _ := look.Controller(symptom.Subject)
+		return w.Ready > 0 && len(detect.FailingPods(w, look.At)) < len(w.Pods)
+	case incident.TasksFailing:
+		s, _ := look.TaskService(symptom.Subject)
+		return len(s.Serving) > 0 || (s.Running > 0 && s.Running < s.Desired)
+	case incident.FunctionFailing:
+		f, _ := look.Function(symptom.Subject)
+		return 2*len(detect.FailedInvocations(f.Invocations)) < len(f.Invocations)
+	}
+	return false
 }
 
 func ofProbe(critical string, look *detect.Look) Verdict {
@@ -95,6 +115,9 @@ func Category(symptom incident.Symptom) incident.Category {
 		return incident.Memory
 	case incident.DiskFull, incident.InodesFull, incident.MountReadOnly, incident.MountStuck, incident.StuckOnIO:
 		return incident.Disk
+	}
+	if category := symptom.Kind.WorkloadCategory(); category != "" {
+		return category
 	}
 	if symptom.Subject == detect.SubjectConntrack {
 		return incident.Network

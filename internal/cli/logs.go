@@ -36,12 +36,16 @@ func newLogsCommand(app *app) *cobra.Command {
 	flags.StringVar(&query.Unit, "unit", "", "read the journal of this `UNIT`, and its log files")
 	flags.StringVar(&query.File, "file", "", "read this `FILE`, and its rotations")
 	flags.BoolVar(&query.Kernel, "kernel", false, "read the kernel's log")
+	flags.StringVar(&query.Container, "container", "", "read the watched container of this `NAME`")
+	flags.StringVar(&query.Pod, "pod", "", "read a watched pod, or the pods of a workload, given as `NAMESPACE/NAME`")
+	flags.StringVar(&query.LogGroup, "log-group", "", "read the CloudWatch `GROUP` of a watched ECS service or Lambda function")
 	flags.Var(&since, "since", "read only so far back, such as 30m or 7d")
 	flags.StringVar(&query.Contains, "contains", "", "keep the entries with this `TEXT`")
 	flags.TextVar(&query.Level, "level", logs.Info, "the mildest `LEVEL` to keep: info, warning or error")
 	flags.IntVar(&query.Limit, "limit", 40, "show at most `N` patterns")
-	command.MarkFlagsOneRequired("unit", "file", "kernel")
-	command.MarkFlagsMutuallyExclusive("unit", "file", "kernel")
+	sources := []string{"unit", "file", "kernel", "container", "pod", "log-group"}
+	command.MarkFlagsOneRequired(sources...)
+	command.MarkFlagsMutuallyExclusive(sources...)
 	return command
 }
 

@@ -140,6 +140,12 @@ func vitals(look *detect.Look) []string {
 	if watched > 0 {
 		texts = append(texts, fmt.Sprintf("%d of %s up", up, human.Count(watched, "watched service")))
 	}
+	workloads := look.WatchedWorkloads()
+	workloads = slices.DeleteFunc(workloads, func(key incident.SymptomKey) bool { return look.Measure(key).State == detect.Gone })
+	if count := len(workloads); count > 0 {
+		well := slices.DeleteFunc(workloads, func(key incident.SymptomKey) bool { return look.Measure(key).State != detect.Absent })
+		texts = append(texts, fmt.Sprintf("%d of %s seen to be well", len(well), human.Count(count, "workload")))
+	}
 	for _, probe := range look.Probes {
 		if probe.Failure == "" {
 			answering++

@@ -88,6 +88,11 @@ func (m *memory) note(ctx context.Context, look *detect.Look, pollInterval time.
 			every = learnYoungEvery
 		}
 	}
+	for _, c := range look.Containers {
+		if c.HostNetwork && c.State == host.ContainerRunning && c.Restarts == 0 && look.At.Sub(c.StartedAt) < youngService+pollInterval {
+			every = learnYoungEvery
+		}
+	}
 	if m.due(&m.learnedAt, look.At, every) {
 		m.learn(ctx, look)
 	}
@@ -95,7 +100,7 @@ func (m *memory) note(ctx context.Context, look *detect.Look, pollInterval time.
 
 func (m *memory) learn(ctx context.Context, look *detect.Look) {
 	known := m.serviceMap(ctx)
-	learned := survey.New(ctx, m.machine, m.clock, known).Learn(len(look.Symptoms()) == 0)
+	learned := survey.New(ctx, m.machine, m.clock, known).With(look.Containers).Learn(len(look.Symptoms()) == 0)
 	if !maps.Equal(known.Clients, learned.Clients) {
 		m.startProbation(known.Clients)
 	}

@@ -142,7 +142,7 @@ func (p *Patrol) measure(ctx context.Context, s *sight, round *Round) (*ledger, 
 	if err != nil {
 		return s.before, err
 	}
-	return l, nil
+	return p.c.undoRaises(ctx, l, round.standings)
 }
 
 // respond records the findings, and advances each incident that they bear on, worst first.

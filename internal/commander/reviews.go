@@ -50,6 +50,9 @@ func (c *Commander) circumstances(l *ledger, i *incident.Incident, s *sight) str
 			text += fmt.Sprint(" ", s.Units[unit].StateSince.UnixMicro())
 		}
 	}
+	for _, key := range i.Workloads() {
+		text += " " + s.Runs(key)
+	}
 	for _, fix := range i.Fixes {
 		text += " " + string(fix.Outcome)
 	}

@@ -24,6 +24,7 @@ func (c *Commander) observe(ctx context.Context, detector *detect.Detector) (*si
 	var scope detect.Scope
 	for _, i := range s.before.active() {
 		scope.Units = append(scope.Units, i.Units()...)
+		scope.Workloads = append(scope.Workloads, i.Workloads()...)
 	}
 	var err error
 	s.Look, err = detector.Look(ctx, c.Config(), scope)

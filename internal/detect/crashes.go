@@ -79,7 +79,10 @@ func crashesIn(entries []host.JournalEntry, bootedAt time.Time) map[string][]tim
 
 // inLoop returns the last crashes of a unit if they form a loop that is not over.
 func (c *crashLog) inLoop(unit string, now time.Time) ([]time.Time, bool) {
-	times := c.times[unit]
+	return loopAmong(c.times[unit], now)
+}
+
+func loopAmong(times []time.Time, now time.Time) ([]time.Time, bool) {
 	last := times[max(len(times)-loopCrashes, 0):]
 	if n := len(last); n >= 2 && last[n-1].Sub(last[n-2]) <= backToBack {
 		last = last[n-2:]

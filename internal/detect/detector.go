@@ -17,6 +17,7 @@ type Detector struct {
 	cpu       cpuBaseline
 	processes processTable
 	crashes   crashLog
+	platforms platforms
 }
 
 // New returns a detector that has not looked yet.
@@ -26,8 +27,10 @@ func New(machine host.Observer, clock host.Clock) *Detector {
 
 // Scope widens a look.
 type Scope struct {
-	Units     []string // to measure besides the watched and the failed ones
-	Processes bool     // read the process table even if it is not due
+	Units []string // to measure besides the watched and the failed ones
+	// Workloads count even if they ended long ago.
+	Workloads []incident.SymptomKey
+	Processes bool // read the process table even if it is not due
 }
 
 // rateWindow is the shortest time over which a CPU share means anything.
@@ -37,21 +40,17 @@ const rateWindow = 250 * time.Millisecond
 func (d *Detector) Look(ctx context.Context, cfg *config.Config, scope Scope) (*Look, error) {
 	look := &Look{Identity: d.machine.Identity(), At: d.clock.Now(), readings: map[incident.SymptomKey]Reading{}}
 	if d.cpu.at.IsZero() {
-		d.processes.read(ctx, d.machine, look.At)
+		d.processes.read(ctx, d.machine, look.At, nil)
 		d.cpu.read(ctx, d.machine, d.clock.Now())
 	}
 	awaitProbes := startProbes(ctx, d.machine, cfg.Probes)
+	awaitPlatforms := d.startPlatforms(ctx, cfg, scope.Workloads)
 
 	d.measureMemory(ctx, look, cfg)
 	d.measureTables(look)
 	d.measureDisks(ctx, look, cfg)
 	d.measureUnits(ctx, look, cfg, scope.Units)
-	if len(cfg.WatchedContainers) > 0 {
-		look.saw("containers", errNotSupported)
-	}
-	if len(cfg.WatchedNamespaces) > 0 {
-		look.saw("kubernetes namespaces", errNotSupported)
-	}
+	awaitPlatforms(look)
 	awaitProbes(look)
 
 	if wait := rateWindow - d.clock.Now().Sub(d.cpu.at); wait > 0 {

@@ -3,7 +3,6 @@ package detect
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -64,6 +63,7 @@ type Look struct {
 	Processes []Process
 	Probes    map[string]Probe // by subject
 	Blind     []incident.Blind
+	Workloads
 
 	readings map[incident.SymptomKey]Reading
 }
@@ -95,7 +95,7 @@ func (l *Look) Measure(key incident.SymptomKey) Reading {
 	}
 	reading := Reading{State: Gone, Measurement: incident.Measurement{At: l.At.UTC(), Text: key.Subject + " is no longer watched"}}
 	// A later release may have stored a kind that this one does not know.
-	if source := sourceOf(key.Kind); l.blindTo(source) || !slices.Contains(incident.SymptomKinds(), key.Kind) {
+	if source := sourceOf(key.Kind); l.blindTo(source) || l.blindToWorkload(key) || !slices.Contains(incident.SymptomKinds(), key.Kind) {
 		reading.State, reading.Text = Unmeasured, key.Subject+" could not be measured"
 	}
 	return reading
@@ -135,8 +135,6 @@ func (l *Look) saw(source string, err error) bool {
 	}
 	return err == nil
 }
-
-var errNotSupported = errors.New("this version cannot watch them")
 
 func (l *Look) note(kind incident.SymptomKind, subject string, reading Reading) {
 	reading.At = l.At.UTC().Truncate(time.Millisecond)

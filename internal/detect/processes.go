@@ -38,7 +38,7 @@ type processTable struct {
 	inIO   int
 }
 
-func (t *processTable) read(ctx context.Context, machine host.Processes, now time.Time) {
+func (t *processTable) read(ctx context.Context, machine host.Processes, now time.Time, containers []host.Container) {
 	before := make(map[host.ProcessID]*Process, len(t.rows))
 	for n := range t.rows {
 		before[t.rows[n].ProcessID] = &t.rows[n]
@@ -48,6 +48,7 @@ func (t *processTable) read(ctx context.Context, machine host.Processes, now tim
 
 	var listed []host.Process
 	listed, t.err = machine.Processes(ctx)
+	host.NameContainers(listed, containers)
 	t.at, t.rows, t.inIO = now, make([]Process, len(listed)), 0
 	for n, process := range listed {
 		row := Process{Process: process}
@@ -83,7 +84,7 @@ func (d *Detector) measureProcesses(ctx context.Context, look *Look, wanted bool
 	due := wanted || !table.fresh || table.inIO >= stuckProcesses || len(look.Symptoms()) > 0 ||
 		look.At.Sub(table.at).Abs() >= tableInterval || math.Abs(memory-table.memory) >= memoryMoved
 	if due {
-		table.read(ctx, d.machine, d.clock.Now())
+		table.read(ctx, d.machine, d.clock.Now(), look.Containers)
 		table.memory = memory
 	}
 	if !look.saw(sourceProcesses, table.err) {

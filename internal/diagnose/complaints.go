@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"hermes-sre/internal/incident"
 	"hermes-sre/internal/logs"
 	"hermes-sre/internal/survey"
 )
@@ -27,6 +28,10 @@ func (s *scene) complaints(at visit) []survey.Line {
 		}
 	}
 	lines := s.recentErrorsOf(at.to)
+	// The explainer of a workload that has died has left its last words there.
+	if at.to.isWorkload() && (at.to.kind != containerNode || s.Look.Shows(incident.ContainerFailing, at.to.id)) {
+		return lines
+	}
 	if at.trace == nil {
 		if !at.sure {
 			return nil
@@ -53,12 +58,16 @@ func (s *scene) recentErrorsOf(n node) []survey.Line {
 		return lines
 	}
 	since := s.Now().Add(-max(recentErrors, 2*s.Config.PollInterval.Duration()))
-	if n.kind == unitNode {
+	switch n.kind {
+	case containerNode:
+		c := s.container(n)
+		lines = narrow(s.containerLines(c, since), func(line survey.Line) bool { return !line.At.Before(c.StartedAt) })
+	case unitNode:
 		if started := s.Unit(n.id).StartedAt; started.After(since) {
 			since = started
 		}
 		lines = s.Lines(n.id, since)
-	} else {
+	default:
 		lines = survey.InOrder(s.FileLines(s.HeldLogs(s.members(n)), since, s.Now().Add(time.Minute)))
 	}
 	lines = narrow(lines, isError)

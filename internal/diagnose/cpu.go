@@ -89,7 +89,7 @@ func runaway(s *scene, _ visit) *candidate {
 		found.evidence = append(found.evidence, fact{"processes", fmt.Sprintf("%s takes %.0f%% of a core, has used %.0f s of CPU and started at %s",
 			process.Label(), process.CPU, process.CPUSeconds, s.clockTime(process.Started))})
 	}
-	if owner.kind != unitNode {
+	if owner.kind == processNode {
 		found.root = strayRoot(first.Process)
 	}
 	if len(h.spinning) > 1 {
@@ -140,7 +140,7 @@ func (s *scene) stopSpinning(h hog, found *candidate) []incident.Step {
 	owner := h.node()
 	var kills []incident.Step
 	for _, process := range h.spinning {
-		if owner.kind == unitNode && process.PID == s.Unit(owner.id).MainPID {
+		if owner.kind == containerNode || (owner.kind == unitNode && process.PID == s.Unit(owner.id).MainPID) {
 			return restartIfUnit(owner)
 		}
 		kills = append(kills, kill(process.Process))

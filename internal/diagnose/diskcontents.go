@@ -104,7 +104,7 @@ func (s *scene) liveLogs(scan survey.Scan, held []survey.Held) []waste {
 	for _, file := range files {
 		writer, open := writers[file.ID]
 		old := !open && file.Modified.Before(s.Now().Add(-s.Config.Allowlist.MaxLogAge()))
-		known := slices.ContainsFunc(found, func(w waste) bool { return w.culprit == file.Path })
+		known := slices.ContainsFunc(found, func(w waste) bool { return w.step.Target == file.Path })
 		if old || known || len(found) == foldersWeighed || file.Links > 1 || !logs.IsLogName(path.Base(file.Path)) || !s.IsText(file) {
 			continue
 		}
@@ -112,10 +112,15 @@ func (s *scene) liveLogs(scan survey.Scan, held []survey.Held) []waste {
 		if open {
 			what = fmt.Sprintf("%s is in the one live log %s, which %s is writing", human.Bytes(file.Allocated), file.Path, ownerNode(writer).name())
 		}
-		found = append(found, waste{
+		log := waste{
 			Tally: survey.Tally{Bytes: file.Allocated}, step: incident.Step{Action: incident.TruncateLog, Target: file.Path},
 			kind: "large_log", culprit: file.Path, what: what, remedy: "Rotate this log by size, and find out why so much is logged.",
-		})
+		}
+		if name, ok := s.containerOfFile(file.Path); ok {
+			log.kind, log.culprit, log.what = "container_log", name, fmt.Sprintf("%s is in the log of container %s", human.Bytes(file.Allocated), name)
+			log.remedy = "Set the log option max-size on the container, and find out why it logs so much. Do not prune: that can delete the data of stopped containers."
+		}
+		found = append(found, log)
 	}
 	return found
 }

@@ -7,7 +7,7 @@ type explainer func(s *scene, at visit) *candidate
 func explainersOf(kind nodeKind) []explainer {
 	switch kind {
 	case addressNode:
-		return []explainer{badCertificate, unresolvedName, firewalled, missingRoute, boundElsewhere, remoteFailure, nothingListens}
+		return []explainer{cacheAtFault, badCertificate, unresolvedName, firewalled, missingRoute, boundElsewhere, remoteFailure, nothingListens}
 	case unitNode:
 		return []explainer{
 			inTransition, notInstalled, stoppedOnPurpose, outOfMemory, cannotExecute, frozen,
@@ -17,6 +17,14 @@ func explainersOf(kind nodeKind) []explainer {
 		}
 	case processNode:
 		return []explainer{frozen, descriptorsExhausted, stuckOnIO, hung, loggingErrors}
+	case containerNode:
+		return []explainer{containerStarting, containerStopped, containerDied, frozen, hung, containerUnhealthy, loggingErrors}
+	case controllerNode:
+		return []explainer{podsFailing}
+	case tasksNode:
+		return []explainer{tasksFailing}
+	case functionNode:
+		return []explainer{functionFailing}
 	case clientNode:
 		return []explainer{flood}
 	case mountNode:

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"hermes-sre/internal/host"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/survey"
 )
@@ -30,7 +31,7 @@ func (s *scene) heavyClients(at visit) []edge {
 		if hog, ok := s.busiest(); ok {
 			fronts = s.listensOn(hog.node())
 		}
-	case at.to.kind == unitNode:
+	case at.to.kind == unitNode || at.to.kind == containerNode:
 		fronts = s.listensOn(at.to)
 	}
 	blocked, _ := s.Machine.Blocked() // without the firewall, nothing is blocked by us
@@ -40,6 +41,12 @@ func (s *scene) heavyClients(at visit) []edge {
 		clients := s.Clients(front.Port())
 		for _, count := range clients {
 			total += count
+		}
+		if name, count := most(s.containerClients(front)); count >= floodConnections && float64(count) >= floodShare*float64(total) && at.trace != nil && name != at.to.id {
+			edges = append(edges, edge{
+				to: node{clientNode, name}, sure: true, endpoint: front,
+				evidence: []fact{{"sockets", fmt.Sprintf("container %s has %d of the %d connections to port %d", name, count, total, front.Port())}},
+			})
 		}
 		for address, count := range clients {
 			if count < max(floodConnections, floodOverUsual*s.Survey.Known.Clients[address]) || float64(count) < floodShare*float64(total) ||
@@ -55,14 +62,34 @@ func (s *scene) heavyClients(at visit) []edge {
 	return edges
 }
 
+// containerClients counts the connections to a port that come from containers on the machine's own network.
+func (s *scene) containerClients(front survey.Endpoint) map[string]int {
+	counts := map[string]int{}
+	for _, c := range s.Look.Containers {
+		for _, socket := range s.SocketsOf(s.ProcessesIn(c.Name)) {
+			if far := s.Outgoing(socket); socket.State == host.Established && far.SamePlace(front) && s.IsLocal(far) {
+				counts[c.Name]++
+			}
+		}
+	}
+	return counts
+}
+
 // flood rests on sockets alone. An address in a log can be forged, and is never blocked.
 func flood(s *scene, at visit) *candidate {
-	address := netip.MustParseAddr(at.to.id)
-	return &candidate{
-		kind: "flood", category: incident.Network, grade: confirmed,
-		summary: fmt.Sprintf("%s is flooding port %d with requests: it has %d connections open at once, and the service cannot keep up",
-			address, at.endpoint.Port(), s.Clients(at.endpoint.Port())[address]),
-		plan:   []incident.Step{{Action: incident.BlockAddress, Target: address.String()}},
-		remedy: "Limit the requests and connections for each address at the front door.",
+	found := &candidate{kind: "flood", category: incident.Network, grade: confirmed, remedy: "Limit the requests and connections for each address at the front door."}
+	who, count := "container "+at.to.id, 0
+	if address, err := netip.ParseAddr(at.to.id); err != nil {
+		// It may be a proxy that passes a flood on, so it is only likely, and is left alone.
+		count, found.grade, found.remedy = s.containerClients(at.endpoint)[at.to.id], likely, "Find out why the container sends so much, and limit it."
+	} else {
+		who, count = address.String(), s.Clients(at.endpoint.Port())[address]
+		found.plan = []incident.Step{{Action: incident.BlockAddress, Target: who}}
+		if name, ok := s.containerWith(address); ok {
+			found.culprit, who = name, fmt.Sprintf("container %s (%s)", name, address)
+			found.plan[0].AskBecause = "the address is that of the container " + name
+		}
 	}
+	found.summary = fmt.Sprintf("%s is flooding port %d with requests: it has %d connections open at once, and the service cannot keep up", who, at.endpoint.Port(), count)
+	return found
 }

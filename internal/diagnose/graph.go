@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"cmp"
+
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/human"
 	"hermes-sre/internal/incident"
@@ -32,7 +34,12 @@ type node struct {
 func (n node) String() string { return string(n.kind) + ":" + n.id }
 
 // name is how a summary speaks of the node.
-func (n node) name() string { return human.Unit(n.id) }
+func (n node) name() string {
+	if n.kind == containerNode {
+		return "container " + n.id
+	}
+	return human.Unit(n.id)
+}
 
 // trouble is how a node looks to whatever depends on it.
 type trouble int
@@ -90,7 +97,7 @@ func factOf(line survey.Line) fact { return fact{line.Source, line.Text} }
 
 // start places a symptom on the graph.
 func (s *scene) start(symptom incident.Symptom) visit {
-	kind := unitNode
+	kind := cmp.Or(workloadNodes()[symptom.Kind], unitNode)
 	switch symptom.Kind {
 	case incident.ProbeFailed:
 		kind = probeNode
@@ -118,6 +125,12 @@ func (s *scene) edges(at visit, kind edgeKind) []edge {
 	switch {
 	case kind == toRequired && at.to.kind == unitNode:
 		return s.requiredUnits(at)
+	case kind == toResource && at.to.kind == containerNode:
+		return s.containerResources(at)
+	case kind == toDependency && at.to.kind == containerNode && s.container(at.to).HostNetwork:
+		return s.dependenciesOf(at)
+	case kind == toDependency && at.to.isWorkload():
+		return s.peersBlamedBy(at)
 	case kind == toResource && owner:
 		return s.resourcesOf(at)
 	case kind == toResource && at.to.kind == addressNode:
@@ -130,7 +143,7 @@ func (s *scene) edges(at visit, kind edgeKind) []edge {
 		return s.ownerOfAddress(at)
 	case kind == toDependency && owner:
 		return s.dependenciesOf(at)
-	case kind == toClient && (owner || at.to.kind == cpuNode || at.to.kind == tableNode):
+	case kind == toClient && (owner || at.to.kind == containerNode || at.to.kind == cpuNode || at.to.kind == tableNode):
 		return s.heavyClients(at)
 	}
 	return nil

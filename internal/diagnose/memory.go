@@ -68,9 +68,9 @@ func (h *holder) isPool() bool {
 
 // blame starts a candidate against a holder. Among strays of one name, only the given process is at fault.
 func (h *holder) blame(process host.Process, kind string) *candidate {
-	found := &candidate{kind: kind, category: incident.Memory, grade: confirmed, culprit: h.name, root: ownerNode(process)}
-	if process.Unit == "" {
-		found.root = strayRoot(process)
+	found := &candidate{kind: kind, category: incident.Memory, grade: confirmed, culprit: ownerNode(process).id, root: ownerNode(process)}
+	if isStray(process) {
+		found.culprit, found.root = h.name, strayRoot(process)
 		if !h.isPool() {
 			found.culprit = process.Label()
 		}
@@ -107,7 +107,7 @@ func cutOff(uses map[string]recorder.Use) float64 {
 
 // growthOf returns the growth of a unit or a pool as a whole, and among other strays that of the one that grew most.
 func (s *scene) growthOf(h *holder) (recorder.Growth, host.Process) {
-	if h.oldest.Unit != "" || h.isPool() {
+	if !isStray(h.oldest) || h.isPool() {
 		owners := func(sample recorder.Sample) map[string]recorder.Use { return sample.Owners }
 		return recorder.GrowthOf(s.memoryOverTime(owners, h.name, h.oldest, h.memory)), h.processes[0]
 	}
@@ -138,7 +138,7 @@ func (s *scene) riseSince(t time.Time) (rise float64, known bool) {
 // growthVerdict tells a leak, and a pool that spawned workers, from a warm-up or a single allocation.
 func (s *scene) growthVerdict(h *holder, growth recorder.Growth, process host.Process) *candidate {
 	found := h.blame(process, "memory_leak")
-	name := human.Unit(found.culprit)
+	name := node{found.root.kind, found.culprit}.name()
 	found.evidence = []fact{{"flight recorder", fmt.Sprintf("%s has %s, since %s, rising in %d of the samples", name, s.grown(growth), s.clockTime(growth.From.At), growth.Rises)}}
 	switch {
 	case h.isPool() && growth.AfterRest:
@@ -146,7 +146,7 @@ func (s *scene) growthVerdict(h *holder, growth recorder.Growth, process host.Pr
 		found.summary = fmt.Sprintf("%s has %s of memory: its %d worker processes are small, and add up", name, s.grown(growth), len(h.processes))
 		found.plan = restartIfUnit(ownerNode(process))
 	case growth.Rises >= leakRises && (growth.AfterRest || growth.Rising):
-		found.remedy = "Mend the leak. MemoryMax= on its unit keeps it from taking the machine down meanwhile."
+		found.remedy = "Mend the leak. A memory limit on its unit or container keeps it from taking the machine down meanwhile."
 		found.summary = fmt.Sprintf("%s is leaking memory: it has %s", name, s.grown(growth))
 		found.plan = []incident.Step{release(process)}
 	default:
@@ -178,7 +178,7 @@ func memoryGrew(s *scene, _ visit) *candidate {
 func memoryNewcomer(s *scene, _ visit) *candidate {
 	for _, h := range s.largestHolders() {
 		process := h.processes[0]
-		if s.Look.Memory == nil || process.Unit != "" || h.isPool() || process.Resident < s.Look.Memory.Limit/10 {
+		if s.Look.Memory == nil || !isStray(process) || h.isPool() || process.Resident < s.Look.Memory.Limit/10 {
 			continue
 		}
 		rise, known := s.riseSince(process.Started)
@@ -249,7 +249,7 @@ func memoryHeld(s *scene, at visit) *candidate {
 	for _, each := range holders[:min(len(holders), 3)] {
 		found.evidence = append(found.evidence, fact{"processes", fmt.Sprintf("%s: %s in %s", each.name, human.Bytes(each.memory), human.Count(len(each.processes), "process"))})
 	}
-	name := human.Unit(found.culprit)
+	name := node{found.root.kind, found.culprit}.name()
 	switch {
 	case h.memory < s.Look.Memory.Used/5:
 		s.ruleOut("no service or process takes a fifth of the memory in use")

@@ -83,7 +83,7 @@ func boundElsewhere(s *scene, at visit) *candidate {
 
 // remoteFailure explains a fault on another machine, where nothing here can mend it.
 func remoteFailure(s *scene, at visit) *candidate {
-	if s.isLocal(at) {
+	if _, here := s.workloadAt(at); here || s.isLocal(at) {
 		return nil
 	}
 	found := &candidate{
@@ -121,7 +121,8 @@ func nothingListens(s *scene, at visit) *candidate {
 	if at.endpoint.Path() == "" && s.dial(at).Failure == "" {
 		return nil
 	}
-	if owner, _ := s.expectedOwner(at.endpoint, false); owner != "" {
+	_, ofWorkload := s.workloadAt(at)
+	if owner, _ := s.expectedOwner(at.endpoint, false); owner != "" || ofWorkload {
 		return nil
 	}
 	return &candidate{

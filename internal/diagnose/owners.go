@@ -45,10 +45,14 @@ func (s *scene) holderOf(endpoint survey.Endpoint) (host.Process, bool) {
 
 // ownerOfAddress leads to whatever listens there, or to the unit that should.
 func (s *scene) ownerOfAddress(at visit) []edge {
+	onward := edge{sure: at.sure, trouble: at.trouble, waiting: at.waiting, endpoint: at.endpoint, complaint: at.complaint}
+	if workload, ok := s.workloadAt(at); ok {
+		onward.to = workload
+		return []edge{onward}
+	}
 	if !s.isLocal(at) {
 		return nil
 	}
-	onward := edge{sure: at.sure, trouble: at.trouble, waiting: at.waiting, endpoint: at.endpoint, complaint: at.complaint}
 	holder, held := s.holderOf(at.endpoint)
 	expected, how := s.expectedOwner(at.endpoint, held)
 	switch {

@@ -37,7 +37,7 @@ func portTaken(s *scene, at visit) *candidate {
 	found.evidence = append(found.evidence, fact{"sockets", fmt.Sprintf("%s listens on %s, and has run since %s", holder.Label(), listener.Local, s.clockTime(holder.Started))})
 	found.culprit = owner.id
 	// Another service has as good a claim to the port, so a person must choose. A leftover of this one has none.
-	if owner.kind != unitNode || owner == at.to {
+	if owner.kind == processNode || owner == at.to {
 		found.culprit = holder.Label()
 		found.plan = append([]incident.Step{kill(holder)}, d.freshStart(at.to.id)...)
 	}

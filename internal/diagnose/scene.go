@@ -31,7 +31,7 @@ type scene struct {
 
 func newScene(ctx context.Context, in Input) *scene {
 	return &scene{
-		Input: in, Survey: survey.New(ctx, in.Machine, in.Clock, in.Known), ctx: ctx,
+		Input: in, Survey: survey.New(ctx, in.Machine, in.Clock, in.Known).With(in.Look.Containers), ctx: ctx,
 		deaths: map[string]*death{}, dials: map[survey.Endpoint]host.ProbeResult{},
 		activities: map[survey.Endpoint]activity{}, recent: map[node][]survey.Line{}, disks: map[string]*diskContents{},
 	}
@@ -62,21 +62,29 @@ func (s *scene) pause(d time.Duration) bool { return s.Clock.Sleep(s.ctx, d) == 
 
 func (s *scene) clockTime(t time.Time) string { return human.Clock(t, s.Look.At) }
 
-// members lists the processes of a unit or process node.
+// members lists the processes of a unit, container or process node.
 func (s *scene) members(n node) []host.Process {
 	if n.kind == unitNode {
 		return s.ProcessesOf(n.id)
 	}
+	if n.kind == containerNode {
+		return s.ProcessesIn(n.id)
+	}
 	return slices.DeleteFunc(slices.Clone(s.Processes()), func(p host.Process) bool { return p.Label() != n.id })
 }
 
-// ownerNode is the unit of a process, or the process itself.
+// ownerNode is the unit or the container of a process, or the process itself.
 func ownerNode(process host.Process) node {
 	if process.Unit != "" {
 		return node{unitNode, process.Unit}
 	}
+	if process.Container != "" {
+		return node{containerNode, process.Container}
+	}
 	return node{processNode, process.Label()}
 }
+
+func isStray(process host.Process) bool { return ownerNode(process).kind == processNode }
 
 // strayRoot goes by name, so that a process that comes back under a new PID is the same fault.
 func strayRoot(process host.Process) node { return node{processNode, process.Name} }
@@ -102,18 +110,21 @@ func kill(process host.Process) incident.Step {
 
 // release ends a process's hold on something: by ending a stray, or by restarting the service that it is part of.
 func release(process host.Process) incident.Step {
-	if process.Unit != "" {
-		return restart(process.Unit)
+	if !isStray(process) {
+		return restartIfUnit(ownerNode(process))[0]
 	}
 	return kill(process)
 }
 
 // restartIfUnit is the plan for a fault that a fresh start cures. Nothing would bring a stray process back.
 func restartIfUnit(n node) []incident.Step {
-	if n.kind != unitNode {
-		return nil
+	switch n.kind {
+	case unitNode:
+		return []incident.Step{restart(n.id)}
+	case containerNode:
+		return []incident.Step{restartContainer(n.id)}
 	}
-	return []incident.Step{restart(n.id)}
+	return nil
 }
 
 // most returns the key with the highest count, and the first in order among equals.

@@ -130,10 +130,13 @@ func (s *scene) extend(found *trail, at visit, e edge) {
 		found.consequences = append(found.consequences, e.says)
 	}
 	found.evidence = append(found.evidence, e.evidence...)
+	if at.to.kind == containerNode && isDown(s.container(at.to)) {
+		found.revive = append(found.revive, startAgain(s.container(at.to)))
+	}
 	if at.to.kind != unitNode {
 		return
 	}
-	if found.root.kind == unitNode && found.root != at.to && slices.Contains(plainDeaths(), found.kind) {
+	if (found.root.kind == unitNode || found.root.kind == containerNode) && found.root != at.to && slices.Contains(plainDeaths(), found.kind) {
 		found.kind = "dependency_down"
 	}
 	if unit := s.Unit(at.to.id); unit.Down() {

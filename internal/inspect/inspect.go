@@ -76,9 +76,9 @@ func (v visit) reading(more ...incident.Blind) api.Reading {
 
 // look measures the machine without waiting for any probe.
 func (v visit) look(ctx context.Context) (*detect.Look, error) {
-	cfg := *v.cfg
-	cfg.Probes, cfg.WatchedContainers, cfg.WatchedNamespaces = nil, nil, nil
-	return detect.New(v.machine, v.clock).Look(ctx, &cfg, detect.Scope{Processes: true})
+	cfg := withoutWorkloads(v.cfg)
+	cfg.Probes, cfg.WatchedContainers = nil, v.cfg.WatchedContainers // processes are named after their containers
+	return detect.New(v.machine, v.clock).Look(ctx, cfg, detect.Scope{Processes: true})
 }
 
 var unitName = regexp.MustCompile(`^[\w:.@\\-]{1,255}$`)

@@ -47,8 +47,10 @@ func (i *Inspector) Logs(ctx context.Context, query api.LogQuery) (api.Logs, err
 		r.readJournal(ctx, "journal:kernel", host.JournalQuery{Kernel: true})
 	case query.Unit != "":
 		err = r.readUnit(ctx, query.Unit)
-	default:
+	case query.File != "":
 		err = r.readNamedFile(ctx, query.File)
+	default:
+		err = r.readWorkload(ctx, query)
 	}
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return api.Logs{}, err
@@ -58,9 +60,10 @@ func (i *Inspector) Logs(ctx context.Context, query api.LogQuery) (api.Logs, err
 }
 
 func checkLogQuery(query api.LogQuery) error {
-	given := slices.DeleteFunc([]bool{query.Unit != "", query.File != "", query.Kernel}, func(set bool) bool { return !set })
+	sources := []bool{query.Unit != "", query.File != "", query.Kernel, query.Container != "", query.Pod != "", query.LogGroup != ""}
+	given := slices.DeleteFunc(sources, func(set bool) bool { return !set })
 	if len(given) != 1 {
-		return api.BadRequest.Errorf("name exactly one log: a unit, a file or the kernel")
+		return api.BadRequest.Errorf("name exactly one log: a unit, a file, the kernel, a container, a pod or a log group")
 	}
 	return checkPath(query.File)
 }

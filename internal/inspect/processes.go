@@ -128,7 +128,7 @@ func (v visit) rows(table processTable, shown map[int]bool) []api.Process {
 func (v visit) row(process host.Process) api.Process {
 	row := api.Process{
 		PID: process.PID, Parent: process.Parent, Name: clean(process.Name), State: stateName(process.State),
-		Unit: clean(process.Unit), Resident: process.Resident, Threads: process.Threads, Started: process.Started.UTC(),
+		Unit: clean(process.Unit), Container: clean(process.Container), Resident: process.Resident, Threads: process.Threads, Started: process.Started.UTC(),
 	}
 	if detail, err := v.machine.ProcessDetail(process.PID); err == nil {
 		row.Command = commandLine(detail.Command)

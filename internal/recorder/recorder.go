@@ -56,6 +56,9 @@ func OwnerOf(process host.Process) string {
 	if process.Unit != "" {
 		return process.Unit
 	}
+	if process.Container != "" {
+		return "container " + process.Container
+	}
 	return process.Name
 }
 

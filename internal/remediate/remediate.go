@@ -61,6 +61,16 @@ func actions() map[incident.Action]func(*bench, incident.Step) task {
 		incident.TruncateLog:    truncateLog,
 		incident.KillProcess:    killProcess,
 		incident.BlockAddress:   blockAddress,
+
+		incident.RestartContainer:   restartContainer,
+		incident.RollbackDeployment: rollbackDeployment,
+		incident.RestartPod:         restartPod,
+		incident.ScaleDeployment:    scaleDeployment,
+		incident.RollbackECSService: rollbackECSService,
+		incident.RedeployECSService: redeployECSService,
+		incident.RaiseLambdaTimeout: raiseLambdaTimeout,
+		incident.RaiseLambdaMemory:  raiseLambdaMemory,
+		incident.FlushCache:         flushCache,
 	}
 }
 
@@ -121,7 +131,8 @@ func (p Prepared) Run(ctx context.Context) (detail string, worked bool) {
 	return logs.Clean(detail, maxDetail), err == nil
 }
 
-// Undo takes back a step that did not help. It reports false for an action that cannot be taken back.
+// Undo takes back a step that did not help. It reports false for an action that cannot be taken back,
+// and for one on a platform, which is for Lower.
 func Undo(machine host.Actor, step incident.Step) (bool, error) {
 	if step.Action != incident.BlockAddress {
 		return false, nil

@@ -131,3 +131,8 @@ func (c *Client) InspectDisk(ctx context.Context, request api.DiskQuery) (api.Di
 func (c *Client) InspectNetwork(ctx context.Context, request api.NetworkQuery) (api.Network, error) {
 	return call[api.Network](ctx, c, "InspectNetwork", request)
 }
+
+// InspectWorkload implements api.Engine.
+func (c *Client) InspectWorkload(ctx context.Context, request api.WorkloadQuery) (api.Workloads, error) {
+	return call[api.Workloads](ctx, c, "InspectWorkload", request)
+}

@@ -43,6 +43,8 @@ func methods() map[string]method {
 		"InspectDisk":    row(api.Engine.InspectDisk, members, repeatable),
 		"InspectNetwork": row(api.Engine.InspectNetwork, members, repeatable),
 
+		"InspectWorkload": row(api.Engine.InspectWorkload, members, repeatable),
+
 		"Check":     row(api.Engine.Check, members, repeatable),
 		"Diagnose":  row(api.Engine.Diagnose, members, once),
 		"PlanFix":   row(api.Engine.PlanFix, members, repeatable),

@@ -22,6 +22,8 @@ type Map struct {
 	Units map[string]Remembered `json:"units"`
 	// Clients holds the most connections that each heavy client had open at once.
 	Clients map[netip.Addr]int `json:"clients,omitempty"`
+	// Containers holds where those on the machine's own network listen.
+	Containers map[string][]Endpoint `json:"containers,omitempty"`
 }
 
 // Remembered is one unit's part of the map.
@@ -86,6 +88,7 @@ func (s *Survey) Learn(well bool) Map {
 			learned.Units[name] = unit
 		}
 	}
+	s.learnContainers(&learned)
 	if well {
 		s.learnClients(&learned)
 	}

@@ -18,11 +18,14 @@ import (
 type Survey struct {
 	// Known is what was seen while all was well.
 	Known Map
+	// Containers gives processes the names of theirs. It is set by With.
+	Containers []host.Container
 
 	ctx     context.Context
 	machine host.Observer
 	clock   host.Clock
 	blind   []incident.Blind
+	late    []string // platforms
 
 	processes      lazy[[]host.Process]
 	mounts         lazy[[]host.Mount]
@@ -43,6 +46,12 @@ func New(ctx context.Context, machine host.Observer, clock host.Clock, known Map
 		units: map[string]host.Unit{}, openFiles: map[int][]host.OpenFile{},
 		configs: map[string][]ConfigFile{}, journals: map[string][]host.JournalEntry{},
 	}
+}
+
+// With tells a new survey of the containers that a look has listed.
+func (s *Survey) With(containers []host.Container) *Survey {
+	s.Containers = containers
+	return s
 }
 
 type lazy[T any] struct {
@@ -106,7 +115,11 @@ func (s *Survey) Mounts() []host.Mount {
 
 // Processes lists the process table.
 func (s *Survey) Processes() []host.Process {
-	return s.processes.get(s, SourceProcesses, func() ([]host.Process, error) { return s.machine.Processes(s.ctx) })
+	return s.processes.get(s, SourceProcesses, func() ([]host.Process, error) {
+		processes, err := s.machine.Processes(s.ctx)
+		host.NameContainers(processes, s.Containers)
+		return processes, err
+	})
 }
 
 // ProcessesOf lists the processes of a unit.

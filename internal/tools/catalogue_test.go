@@ -32,7 +32,7 @@ func matchesFile(t *testing.T, path, want string) {
 
 func TestSchemasMatchTheirSnapshots(t *testing.T) {
 	// Every tool costs context in every conversation.
-	const mostBytes = 9500
+	const mostBytes = 10_500
 	listed := hosttest.Must(newRig(t).client.ListTools(t.Context(), mcp.ListToolsRequest{}))(t).Tools
 	var declared []mcp.Tool
 	for _, each := range catalogue() {

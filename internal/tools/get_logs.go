@@ -14,6 +14,9 @@ func getLogs() tool {
 		Unit         string     `json:"unit"`
 		File         string     `json:"file"`
 		Kernel       bool       `json:"kernel"`
+		Container    string     `json:"container"`
+		Pod          string     `json:"pod"`
+		LogGroup     string     `json:"log_group"`
 		SinceMinutes int        `json:"since_minutes"`
 		Contains     string     `json:"contains"`
 		Level        logs.Level `json:"level"`
@@ -21,11 +24,14 @@ func getLogs() tool {
 	}
 	return tool{
 		name:        "get_logs",
-		description: "A log condensed to patterns with counts and times, errors and rare lines first. Give one of unit, file and kernel.",
+		description: "A log condensed to patterns with counts and times, errors and rare lines first. Give one source.",
 		params: []param{
 			text("unit", "Its journal and log files"),
 			text("file", "Absolute path of a log; rotations are read too"),
 			toggle("kernel", ""),
+			text("container", ""),
+			text("pod", "namespace/pod or a workload"),
+			text("log_group", ""),
 			sinceMinutes(60),
 			text("contains", "Plain text, any case"),
 			choice("level", "The mildest to keep", logs.Info.String(), logs.Warning.String(), logs.Error.String()),
@@ -33,8 +39,9 @@ func getLogs() tool {
 		},
 		handler: typed(func(ctx context.Context, engine engine, args args) (result, error) {
 			log, err := engine.Logs(ctx, api.LogQuery{
-				Unit: args.Unit, File: args.File, Kernel: args.Kernel, SinceSeconds: secondsIn(args.SinceMinutes),
-				Contains: args.Contains, Level: args.Level, Limit: args.Limit,
+				Unit: args.Unit, File: args.File, Kernel: args.Kernel, Container: args.Container, Pod: args.Pod, LogGroup: args.LogGroup,
+				SinceSeconds: secondsIn(args.SinceMinutes),
+				Contains:     args.Contains, Level: args.Level, Limit: args.Limit,
 			})
 			if err != nil {
 				return result{}, err

@@ -53,7 +53,7 @@ func wordTree(tree api.ProcessTree) string {
 		rows = append(rows, []string{
 			fmt.Sprintf("%s%s:%d", strings.Repeat("  ", min(process.Depth, deepestIndent)), process.Name, process.PID),
 			figure(api.InPercent, process.CPUPercent), human.Bytes(process.Resident), process.State + " " + process.WaitingIn,
-			human.Duration(tree.At.Sub(process.Started).Round(time.Second)), human.Unit(process.Unit), logs.Clean(process.Command, longCommand),
+			human.Duration(tree.At.Sub(process.Started).Round(time.Second)), ownerOf(process), logs.Clean(process.Command, longCommand),
 		})
 	}
 	if len(tree.Processes) > 0 {
@@ -61,4 +61,11 @@ func wordTree(tree api.ProcessTree) string {
 	}
 	p.Blind(tree.Blind)
 	return p.String()
+}
+
+func ownerOf(process api.Process) string {
+	if process.Container != "" {
+		return "container " + process.Container
+	}
+	return human.Unit(process.Unit)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"hermes-sre/internal/api"
-	"hermes-sre/internal/incident"
+	"hermes-sre/internal/remediate"
 	"hermes-sre/internal/report"
 )
 
@@ -27,11 +27,14 @@ func planFix() tool {
 }
 
 func fixParams() []param {
+	var actions []string
+	for _, action := range remediate.Actions() {
+		actions = append(actions, string(action))
+	}
 	return []param{
 		incidentParam(),
-		choice("action", "", string(incident.RestartService), string(incident.ReloadService), string(incident.CleanLogs),
-			string(incident.TruncateLog), string(incident.KillProcess), string(incident.BlockAddress)),
-		text("target", "A unit, folder, file, name:pid or address"),
+		choice("action", "", actions...),
+		text("target", "A unit, folder, file, name:pid, address or workload"),
 	}
 }
 

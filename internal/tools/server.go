@@ -28,7 +28,7 @@ type engine interface {
 func catalogue() []tool {
 	return []tool{
 		checkHealth(), getMetrics(),
-		diagnose(), getProcessTree(), getLogs(), getChanges(), inspectService(), inspectDisk(), inspectNetwork(),
+		diagnose(), getProcessTree(), getLogs(), getChanges(), inspectService(), inspectDisk(), inspectNetwork(), inspectWorkload(),
 		planFix(), applyFix(), verifyFix(),
 		searchIncidents(), getIncident(), writePostmortem(),
 	}

@@ -52,6 +52,10 @@ func Measure(i *incident.Incident, look *detect.Look) (Result, string) {
 		reading := look.Measure(incident.SymptomKey{Kind: incident.UnitDown, Subject: unit})
 		worsen(resultOf(reading.State), reading.Text)
 	}
+	for _, key := range i.Workloads() {
+		reading := look.Measure(key)
+		worsen(resultOf(reading.State), reading.Text)
+	}
 	runs := runsOf(i, look)
 	if result == Lull && i.Proof.Runs != "" && runs != i.Proof.Runs {
 		result = Present
@@ -98,6 +102,9 @@ func runsOf(i *incident.Incident, look *detect.Look) string {
 		if unit := look.Units[name]; unit.Up() {
 			runs = append(runs, fmt.Sprintf("%s@%d", name, unit.StartedAt.UnixMicro()))
 		}
+	}
+	for _, key := range i.Workloads() {
+		runs = append(runs, key.Subject+"@"+look.Runs(key))
 	}
 	slices.Sort(runs)
 	return fmt.Sprint(runs)

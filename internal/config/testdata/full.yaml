@@ -19,6 +19,13 @@ ignore_units:
 ignore_mounts: [/mnt/scratch/]
 watched_containers: [shop-*]
 watched_namespaces: [default]
+watched_ecs_services: [prod/shop-*]
+watched_lambdas: [resize]
+container_socket: /run/podman/podman.sock
+kubernetes: {kubeconfig: /etc/hermes-sre/kubeconfig, context: prod}
+aws: {region: eu-west-1, profile: sre, endpoint_url: "http://127.0.0.1:5000"}
+redis_servers:
+  - {address: "127.0.0.1:6379", user: sre, password_file: /etc/hermes-sre/redis-password, tls: true}
 log_dirs: [/srv/shop/log]
 probes:
   - &health {url: "https://127.0.0.1/health#top", timeout_seconds: 2, ca_file: /etc/ssl/ca.crt, expect_status: 204}
@@ -38,6 +45,16 @@ remediation_allowlist:
   block_minutes: 30
   restart_containers: [shop-*]
   rollback_deployments: [default/shop]
+  restart_pods: [default/statefulset/db]
+  scale_deployments: [default/*]
+  max_replicas: 6
+  rollback_ecs_services: [prod/shop-web]
+  redeploy_ecs_services: [prod/shop-web]
+  raise_lambda_timeouts: [resize]
+  max_lambda_timeout_seconds: 30
+  raise_lambda_memory: [resize]
+  max_lambda_memory_mb: 512
+  flush_caches: ["127.0.0.1:6379/1"]
 announce_first: [restart_service]
 announce_seconds: 20
 ask_first: [rollback_deployment]

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -77,6 +78,24 @@ func environment(containers ...corev1.Container) (variables []string) {
 		}
 	}
 	return variables
+}
+
+// explainWait asks why the first pod that is slow to start is so: a volume's missing ConfigMap or Secret shows only in the events.
+func (c *Cluster) explainWait(ctx context.Context, namespace string, pods []host.Pod) {
+	const usualWait = 10 * time.Second
+	for _, pod := range pods {
+		first := &pod.Containers[0] // the API server takes no pod without one
+		if (first.Waiting != "ContainerCreating" && first.Waiting != "PodInitializing") || time.Since(pod.Created) < usualWait {
+			continue
+		}
+		warnings, _ := c.Warnings(ctx, namespace, pod.Name) // without them, it is merely slow
+		for _, warning := range warnings {
+			if warning.Reason == "FailedMount" && strings.HasSuffix(warning.Message, "not found") {
+				first.Waiting, first.WaitingMessage = warning.Reason, warning.Message
+			}
+		}
+		return
+	}
 }
 
 // Warnings implements host.Cluster.

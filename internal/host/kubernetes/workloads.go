@@ -66,6 +66,7 @@ func (c *Cluster) Workloads(ctx context.Context, namespace string) ([]host.Workl
 	}
 	var workloads []host.Workload
 	for workload := range maps.Values(n.workloads) {
+		c.explainWait(ctx, namespace, workload.Pods)
 		workloads = append(workloads, *workload)
 	}
 	slices.SortFunc(workloads, func(a, b host.Workload) int { return cmp.Compare(a.Name, b.Name) })

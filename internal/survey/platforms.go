@@ -1,0 +1,85 @@
+package survey
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"hermes-sre/internal/host"
+)
+
+// platformPatience is how long a platform has to answer one question.
+const platformPatience = 5 * time.Second
+
+// Ask puts one question to a platform. One that has been late is not asked again, so that it delays a survey only once.
+func Ask[T any](s *Survey, platform string, ask func(context.Context) (T, error)) (answer T, err error) {
+	if slices.Contains(s.late, platform) {
+		return answer, context.DeadlineExceeded
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, platformPatience)
+	defer cancel()
+	if answer, err = ask(ctx); errors.Is(err, context.DeadlineExceeded) {
+		s.late = append(s.late, platform)
+	}
+	return answer, err
+}
+
+// PodLog reads the run that says most about a container: the one that ended last, or else the present one.
+// The kubelet counts a run as "previous" only once the next is due, so the other is tried too.
+func (s *Survey) PodLog(cluster host.Cluster, namespace, pod string, c host.PodContainer, ended bool, window host.LogWindow) ([]host.JournalEntry, error) {
+	read := func(previous bool) ([]host.JournalEntry, error) {
+		return Ask(s, "kubernetes", func(ctx context.Context) ([]host.JournalEntry, error) {
+			return cluster.Log(ctx, host.PodLog{Namespace: namespace, Pod: pod, Container: c.Name, Previous: previous}, window)
+		})
+	}
+	previous := ended && !c.RunningSince.IsZero()
+	entries, err := read(previous)
+	if len(entries) == 0 && ended && c.Restarts > 0 {
+		if other, _ := read(!previous); len(other) > 0 {
+			return other, nil
+		}
+	}
+	return entries, err
+}
+
+// LinesOf joins the stack traces in a workload's log, and cleans the text.
+func LinesOf(source string, entries []host.JournalEntry) []Line {
+	lines := JournalLines("", entries)
+	for n := range lines {
+		lines[n].Source = source
+	}
+	return lines
+}
+
+// ProcessesIn lists the processes of a container.
+func (s *Survey) ProcessesIn(container string) []host.Process {
+	return slices.DeleteFunc(slices.Clone(s.Processes()), func(p host.Process) bool { return p.Container != container })
+}
+
+// learnContainers remembers where the containers on the machine's own network listen. Others publish their ports.
+func (s *Survey) learnContainers(learned *Map) {
+	if s.Containers == nil {
+		learned.Containers = s.Known.Containers // the engine could not be read
+	}
+	for _, c := range s.Containers {
+		if !c.HostNetwork {
+			continue
+		}
+		var listens []Endpoint
+		for _, socket := range s.SocketsOf(s.ProcessesIn(c.Name)) {
+			if socket.State == host.Listening && socket.Local.IsValid() {
+				listens = remember(listens, LocalEnd(socket))
+			}
+		}
+		if slices.Sort(listens); len(listens) == 0 {
+			listens = s.Known.Containers[c.Name]
+		}
+		if len(listens) > 0 {
+			if learned.Containers == nil {
+				learned.Containers = map[string][]Endpoint{}
+			}
+			learned.Containers[c.Name] = listens
+		}
+	}
+}
