@@ -208,7 +208,7 @@ func TestKubernetes(t *testing.T) {
 		{"a rollback that does not help is not repeated", func(e *estate) {
 			e.api.Roll(password, "the variable DB_PASSWORD")
 			e.api.Break(password)
-		}, escalated, "bad_rollout", name, "password", rolledBack},
+		}, escalated, "crash_loop", name, "password", rolledBack},
 		{"one pod is wedged", func(e *estate) { e.api.BreakPod(sim.PodFault{Unready: "statuscode: 500"}) },
 			resolved, "probe_failing", name, "statuscode: 500", "delete pod shop/api-1-1"},
 		{"too much load", func(e *estate) { e.api.Load(4) }, resolved, "overloaded", name, "queue full", "scale shop/api to 4"},
@@ -259,14 +259,11 @@ func TestRedis(t *testing.T) {
 	})
 }
 
-// raised runs until the function's timeout has been raised, and its traffic has ended.
+// raised has the function's timeout raised after its traffic has ended.
 func raised(t *testing.T) *estate {
 	e := newEstate(t)
 	e.function.Serve(calls(time.Hour, 60))
-	for len(e.Actions()) == 0 {
-		e.watch(15 * time.Second)
-	}
-	e.function.Serve(sim.Demand{})
+	e.After(20*time.Second, func() { e.function.Serve(sim.Demand{}) })
 	e.watch(5 * time.Minute)
 	e.newest(escalated, incident.UnknownOutcome)
 	return e

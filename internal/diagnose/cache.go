@@ -67,7 +67,7 @@ func cacheAtFault(s *scene, at visit) *candidate {
 	after, _ := ask(s, "redis "+cache.Address, s.Machine.Cache(cache).Info)
 	found.evidence = []fact{{"redis", fmt.Sprintf("%s uses %s, and has rejected %s and evicted %s", cache.Address, figures,
 		human.Count(before.Rejected, "write"), human.Count(before.Evicted, "key"))}}
-	_, missesKeys := newest(s.recentErrorsOf(at.from), saysMiss)
+	missesKeys := at.from.kind != probeNode && slices.ContainsFunc(s.recentErrorsOf(at.from), func(line survey.Line) bool { return saysMiss.MatchString(line.Text) })
 	switch {
 	case (complains(saysCacheFull) && (at.sure || before.Rejected > 0)) || after.Rejected > before.Rejected:
 		found.kind, found.openTo, found.plan = "cache_full", 0, s.flushes(cache, before)

@@ -43,7 +43,13 @@ func (c *Cluster) Rollout(ctx context.Context, name host.WorkloadName) (host.Rol
 	rollout := host.Rollout{Revision: revisionOf(&current), At: current.CreationTimestamp.Time, Returned: current.Annotations[historyKey] != ""}
 	rollout.Complete = slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Reason == "NewReplicaSetAvailable" })
 	if len(sets) > 1 {
+		// After two bad rollouts in a row, the one to go back to is the one that still serves.
 		previous := sets[len(sets)-2]
+		for _, earlier := range sets[:len(sets)-1] {
+			if earlier.Status.AvailableReplicas > 0 && earlier.Status.AvailableReplicas >= previous.Status.AvailableReplicas {
+				previous = earlier
+			}
+		}
 		rollout.Previous, rollout.Changes = revisionOf(&previous), changesBetween(previous.Spec.Template.Spec, current.Spec.Template.Spec)
 	}
 	return rollout, nil
