@@ -5,7 +5,6 @@ kind: Role
 metadata: {name: hermes-sre-fix}
 rules:
   - {apiGroups: [apps], resources: [deployments], verbs: [patch]} # rollback_deployment, scale_deployment
-  - {apiGroups: [apps], resources: [replicasets], verbs: [get]} # rollback_deployment
   - {apiGroups: [""], resources: [pods], verbs: [delete]} # restart_pod
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -194,7 +194,7 @@ func TestKubernetes(t *testing.T) {
 	tell(t, []story{
 		{"a wrong password", roll(password, "the variable DB_PASSWORD"), resolved, "bad_rollout", name, "changed the variable DB_PASSWORD", rolledBack},
 		{"a wrong image", roll(noImage, "the image from api:1 to api:2"), resolved, "bad_rollout", name, "cannot pull", rolledBack},
-		{"a wrong secret", roll(noSecret, "a new use of the Secret keys"), resolved, "bad_rollout", name, "keys", rolledBack},
+		{"a wrong secret", roll(noSecret, "the use of the Secret keys"), resolved, "bad_rollout", name, "keys", rolledBack},
 		{"a limit too low", roll(sim.PodFault{Status: 137, OOMKilled: true, After: 3 * time.Second}, "the memory limit from 1 GiB to 256 MiB"),
 			resolved, "bad_rollout", name, "OOMKilled at its limit of 256 MiB", rolledBack},
 		{"a rollout that may yet find room", roll(noRoom, "the resources of app"), waiting, "unschedulable", name, "Insufficient cpu", ""},

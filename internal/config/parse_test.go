@@ -95,7 +95,17 @@ func TestEverySettingIsRead(t *testing.T) {
 		WatchedContainers: []string{"shop-*"}, WatchedNamespaces: []string{"default"}, LogDirs: []string{"/srv/shop/log"},
 		Probes:        []Probe{health, ready, {URL: "tcp://127.0.0.1:5432", Timeout: DefaultProbeTimeout}},
 		AutoRemediate: true,
+
+		WatchedECSServices: []string{"prod/shop-*"}, WatchedLambdas: []string{"resize"}, ContainerSocket: "/run/podman/podman.sock",
+		Kubernetes:   Kubernetes{"/etc/hermes-sre/kubeconfig", "prod"},
+		AWS:          AWS{"eu-west-1", "sre", "http://127.0.0.1:5000"},
+		RedisServers: []RedisServer{{"127.0.0.1:6379", "sre", "/etc/hermes-sre/redis-password", true}},
 		Allowlist: Allowlist{
+			RestartPods: []string{"default/statefulset/db"}, ScaleDeployments: []string{"default/*"}, MaxReplicas: 6,
+			RollbackECSServices: []string{"prod/shop-web"}, RedeployECSServices: []string{"prod/shop-web"},
+			RaiseLambdaTimeouts: []string{"resize"}, MaxLambdaTimeoutSeconds: 30, RaiseLambdaMemory: []string{"resize"}, MaxLambdaMemoryMB: 512,
+			FlushCaches: []string{"127.0.0.1:6379/1"},
+
 			RestartServices: []string{"nginx"}, ReloadServices: []string{"nginx"},
 			CleanLogDirs: []string{"/var/log/shop"}, MaxLogAgeDays: 7, TruncateLogs: []string{"/var/log/shop/a #1.log"},
 			KillProcesses: []string{"Web Content"}, BlockAddresses: []string{"203.0.113.0/24"},

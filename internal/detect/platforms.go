@@ -23,9 +23,8 @@ const (
 
 // How long a platform has to answer.
 const (
-	containersPatience = 3 * time.Second
-	clusterPatience    = 5 * time.Second
-	cloudPatience      = 10 * time.Second
+	usualPatience = 5 * time.Second
+	cloudPatience = 10 * time.Second
 )
 
 // Workloads is what the platforms showed. Containers holds the unwatched ones too, so that a process can be named after one.
@@ -183,10 +182,10 @@ func (d *Detector) LookAtWorkloads(ctx context.Context, cfg *config.Config) *Loo
 func (d *Detector) startPlatforms(ctx context.Context, cfg *config.Config, asked []incident.SymptomKey) func(*Look) {
 	var waits []func(*Look)
 	if len(cfg.WatchedContainers) > 0 {
-		waits = append(waits, d.platforms.docker.start(ctx, SourceDocker, containersPatience, readContainers(d.machine, cfg, asked)))
+		waits = append(waits, d.platforms.docker.start(ctx, SourceDocker, usualPatience, readContainers(d.machine, cfg, asked)))
 	}
 	if len(cfg.WatchedNamespaces) > 0 {
-		waits = append(waits, d.platforms.kubernetes.start(ctx, SourceKubernetes, clusterPatience, readCluster(d.machine, cfg)))
+		waits = append(waits, d.platforms.kubernetes.start(ctx, SourceKubernetes, usualPatience, readCluster(d.machine, cfg)))
 	}
 	if len(cfg.WatchedECSServices) > 0 {
 		waits = append(waits, d.platforms.ecs.start(ctx, SourceECS, cloudPatience, readTaskServices(d.machine, cfg)))

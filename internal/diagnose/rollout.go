@@ -89,7 +89,7 @@ func (p *podCase) couldCome(changes []string) bool {
 		case detect.PodImageMissing:
 			return strings.Contains(change, "image")
 		case detect.PodMisconfigured:
-			source, isNew := strings.CutPrefix(change, "a new use of the ")
+			source, isNew := strings.CutPrefix(change, "the use of the ")
 			_, name, _ := strings.Cut(source, " ")
 			return (isNew && strings.Contains(t.Container.WaitingMessage, name)) || !strings.Contains(t.Container.WaitingMessage, "not found")
 		case detect.PodUnschedulable:

@@ -122,6 +122,8 @@ func TestKubernetes(t *testing.T) {
 	h.shows("check", `kubernetes namespace secret .*forbidden`)
 	h.shows("logs --pod default/init", `migration 7 failed`)
 	h.MCP().Call("inspect_workload", `{"name": "default/init"}`, `FAILING`, `migrate .*restart`, `status 3`)
+	h.Must("systemctl", "stop", "hermes-sre")
+	h.passesLinuxTests("^TestPlatformContract", "TestPlatformContract")
 }
 
 func TestAWSOnMoto(t *testing.T) {

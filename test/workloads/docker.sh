@@ -35,7 +35,9 @@ stuff() { for n in {1..1500}; do printf 'SETRANGE filler:%d 9000 x\r\n' "$n"; do
 
 prepare() {
   mkdir /run/faults
-  volume /var/lib/docker/containers size=40m
+  volume /srv/containers size=40m
+  mkdir -p /var/lib/docker
+  ln -s /srv/containers /var/lib/docker/containers
   docker-up
   box crasher "$(when crasher 'echo "FATAL lost my key $API_TOKEN"; exit 3')" -e API_TOKEN=tangerine-marmalade -t
   box glutton "$(when glutton 'x=a; while :; do x=$x$x; done')" -m 24m
@@ -43,7 +45,7 @@ prepare() {
   box sickly "rm -f /sick; $(when sickly 'echo >/sick; exec sleep 999')" --stop-timeout 1 \
     --health-cmd '[ ! -e /sick ] || { echo pool is stuck; exit 1; }' --health-interval 2s --health-retries 2
   box chatter "$(when chatter 'yes $(printf %01000d 0) | head -n 33000; exec sleep 999')"
-  box leaker "$(when leaker 'for n in $(seq 16); do (x=$(printf %030000000d 0); sleep 999; :) & sleep 1; done; wait')" --stop-timeout 1
+  box leaker "$(when leaker 'for n in $(seq 24); do (x=$(printf %030000000d 0); sleep 999; :) & sleep 1; done; wait')" --stop-timeout 1
   box job 'echo finished'
   box stopped 'trap "exit 1" TERM; while :; do sleep 0.5; done'
   box killed 'exec sleep 999'
@@ -60,9 +62,9 @@ prepare() {
   remember checkout-redis sessions-redis checkout nginx
 }
 config() { cat <<YAML
-mem_threshold: 33
+mem_threshold: 36
 disk_threshold: 100
-disk_thresholds: {/var/lib/docker/containers: 80}
+disk_thresholds: {/srv/containers: 80}
 settle_seconds: 30
 watched_containers: ["*"]
 probes: [{url: "http://127.0.0.1/"}, {url: "http://127.0.0.1:8081/"}, {url: "http://127.0.0.1:8082/"}, {url: "http://127.0.0.1:8084/"}]
@@ -71,7 +73,7 @@ redis_servers:
   - {address: "127.0.0.1:$Q", password_file: /etc/redis-password}
 remediation_allowlist:
   restart_containers: ["*"]
-  truncate_logs: ["/var/lib/docker/containers/*/*-json.log"]
+  truncate_logs: ["/srv/containers/*/*-json.log"]
   flush_caches: ["127.0.0.1:$P/0", "127.0.0.1:$Q/0"]
 YAML
 }
@@ -91,7 +93,7 @@ well() {
     front) answers 127.0.0.1:8081 ;;
     published) answers 127.0.0.1:8082 ;;
     checkout-redis.service) answers 127.0.0.1 ;;
-    chatter) below /var/lib/docker/containers 80 ;;
+    chatter) below /srv/containers 80 ;;
     sickly) [[ $(docker inspect -f '{{.State.Health.Status}}' sickly) == healthy ]] ;;
     *) [[ $(docker inspect -f '{{.State.Running}}' "$1") == true ]] ;;
   esac

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
@@ -37,10 +38,38 @@ type Account struct {
 	madeAt time.Time
 }
 
+// operation is one method of a client.
+type operation[In, Out, Options any] = func(context.Context, *In, ...func(*Options)) (*Out, error)
+
+// clients holds methods, and no client. The linker keeps every operation of a client that an interface
+// can reach, as one does through a paginator, and that would add 7 MB to the program.
 type clients struct {
-	ecs    *ecs.Client
-	lambda *lambda.Client
-	logs   *cloudwatchlogs.Client
+	listServices           operation[ecs.ListServicesInput, ecs.ListServicesOutput, ecs.Options]
+	describeServices       operation[ecs.DescribeServicesInput, ecs.DescribeServicesOutput, ecs.Options]
+	updateService          operation[ecs.UpdateServiceInput, ecs.UpdateServiceOutput, ecs.Options]
+	listTasks              operation[ecs.ListTasksInput, ecs.ListTasksOutput, ecs.Options]
+	describeTasks          operation[ecs.DescribeTasksInput, ecs.DescribeTasksOutput, ecs.Options]
+	describeTaskDefinition operation[ecs.DescribeTaskDefinitionInput, ecs.DescribeTaskDefinitionOutput, ecs.Options]
+	listFunctions          operation[lambda.ListFunctionsInput, lambda.ListFunctionsOutput, lambda.Options]
+	getFunction            operation[lambda.GetFunctionConfigurationInput, lambda.GetFunctionConfigurationOutput, lambda.Options]
+	updateFunction         operation[lambda.UpdateFunctionConfigurationInput, lambda.UpdateFunctionConfigurationOutput, lambda.Options]
+	filterLogEvents        operation[cloudwatchlogs.FilterLogEventsInput, cloudwatchlogs.FilterLogEventsOutput, cloudwatchlogs.Options]
+}
+
+func newClients(settings aws.Config) *clients {
+	tasks, functions := ecs.NewFromConfig(settings), lambda.NewFromConfig(settings)
+	return &clients{
+		tasks.ListServices, tasks.DescribeServices, tasks.UpdateService, tasks.ListTasks, tasks.DescribeTasks, tasks.DescribeTaskDefinition,
+		functions.ListFunctions, functions.GetFunctionConfiguration, functions.UpdateFunctionConfiguration,
+		cloudwatchlogs.NewFromConfig(settings).FilterLogEvents,
+	}
+}
+
+// follow moves a query on to the next page, and reports whether there is one.
+func follow(token **string, next *string) bool {
+	more := aws.ToString(next) != "" && aws.ToString(next) != aws.ToString(*token)
+	*token = next
+	return more
 }
 
 // New does no I/O.
@@ -69,7 +98,7 @@ func (a *Account) connect(ctx context.Context) (*clients, error) {
 	if settings.Region == "" {
 		return nil, errors.New("no region is set; set aws.region")
 	}
-	a.api, a.madeAt = &clients{ecs.NewFromConfig(settings), lambda.NewFromConfig(settings), cloudwatchlogs.NewFromConfig(settings)}, time.Now()
+	a.api, a.madeAt = newClients(settings), time.Now()
 	return a.api, nil
 }
 

@@ -24,11 +24,12 @@ func (a *Account) TaskServices(ctx context.Context, clusters []string, selected 
 	}
 	names := slices.Clone(selected.Names)
 	for _, cluster := range clusters {
-		for pages := ecs.NewListServicesPaginator(api.ecs, &ecs.ListServicesInput{Cluster: &cluster, MaxResults: aws.Int32(100)}); pages.HasMorePages(); {
-			page, err := pages.NextPage(ctx)
+		for query, more := (&ecs.ListServicesInput{Cluster: &cluster, MaxResults: aws.Int32(100)}), true; more; {
+			page, err := api.listServices(ctx, query)
 			if err != nil {
 				return nil, brief(err)
 			}
+			more = follow(&query.NextToken, page.NextToken)
 			for _, arn := range page.ServiceArns {
 				if name := cluster + "/" + path.Base(arn); selected.Has(name) {
 					names = append(names, name)
@@ -48,7 +49,7 @@ func (a *Account) TaskServices(ctx context.Context, clusters []string, selected 
 
 func (api *clients) service(ctx context.Context, name string) (host.TaskService, error) {
 	cluster, short, _ := strings.Cut(name, "/")
-	answer, err := api.ecs.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &cluster, Services: []string{short}})
+	answer, err := api.describeServices(ctx, &ecs.DescribeServicesInput{Cluster: &cluster, Services: []string{short}})
 	if err != nil {
 		return host.TaskService{}, err
 	}
@@ -88,15 +89,15 @@ func (api *clients) stoppedTasks(ctx context.Context, service string) (stopped [
 	cluster, short, _ := strings.Cut(service, "/")
 	query := &ecs.ListTasksInput{Cluster: &cluster, ServiceName: &short, DesiredStatus: types.DesiredStatusStopped}
 	// A page holds as many tasks as one call can describe.
-	for pages := ecs.NewListTasksPaginator(api.ecs, query); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
+	for more := true; more; {
+		page, err := api.listTasks(ctx, query)
 		if err != nil {
 			return nil, err
 		}
-		if len(page.TaskArns) == 0 {
+		if more = follow(&query.NextToken, page.NextToken); len(page.TaskArns) == 0 {
 			continue
 		}
-		described, err := api.ecs.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &cluster, Tasks: page.TaskArns})
+		described, err := api.describeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &cluster, Tasks: page.TaskArns})
 		if err != nil {
 			return nil, err
 		}
@@ -157,7 +158,7 @@ func (a *Account) TaskDefinition(ctx context.Context, definition string) (contai
 	if err != nil {
 		return nil, err
 	}
-	answer, err := api.ecs.DescribeTaskDefinition(ctx, &ecs.DescribeTaskDefinitionInput{TaskDefinition: &definition})
+	answer, err := api.describeTaskDefinition(ctx, &ecs.DescribeTaskDefinitionInput{TaskDefinition: &definition})
 	if err != nil || answer.TaskDefinition == nil {
 		return nil, brief(err)
 	}
@@ -190,6 +191,6 @@ func (a *Account) Deploy(ctx context.Context, name, from, to string) error {
 	if to != from {
 		update.TaskDefinition = &to
 	}
-	_, err = api.ecs.UpdateService(ctx, update)
+	_, err = api.updateService(ctx, update)
 	return brief(err)
 }

@@ -30,11 +30,12 @@ func (a *Account) Functions(ctx context.Context, selected host.Selection) ([]hos
 		return nil, err
 	}
 	names := slices.Clone(selected.Names)
-	for pages := lambda.NewListFunctionsPaginator(api.lambda, &lambda.ListFunctionsInput{}); selected.Match != nil && pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
+	for query, more := new(lambda.ListFunctionsInput), selected.Match != nil; more; {
+		page, err := api.listFunctions(ctx, query)
 		if err != nil {
 			return nil, brief(err)
 		}
+		more = follow(&query.Marker, page.NextMarker)
 		for _, function := range page.Functions {
 			if name := aws.ToString(function.FunctionName); selected.Has(name) {
 				names = append(names, name)
@@ -46,7 +47,7 @@ func (a *Account) Functions(ctx context.Context, selected host.Selection) ([]hos
 }
 
 func (api *clients) function(ctx context.Context, name string) (host.Function, error) {
-	found, err := api.lambda.GetFunctionConfiguration(ctx, &lambda.GetFunctionConfigurationInput{FunctionName: &name})
+	found, err := api.getFunction(ctx, &lambda.GetFunctionConfigurationInput{FunctionName: &name})
 	if err != nil {
 		return host.Function{}, err
 	}
@@ -90,7 +91,7 @@ func (a *Account) update(ctx context.Context, change *lambda.UpdateFunctionConfi
 	if err != nil {
 		return err
 	}
-	now, err := api.lambda.GetFunctionConfiguration(ctx, &lambda.GetFunctionConfigurationInput{FunctionName: change.FunctionName})
+	now, err := api.getFunction(ctx, &lambda.GetFunctionConfigurationInput{FunctionName: change.FunctionName})
 	if err != nil {
 		return brief(err)
 	}
@@ -98,6 +99,6 @@ func (a *Account) update(ctx context.Context, change *lambda.UpdateFunctionConfi
 		return fmt.Errorf("%s has %w", *change.FunctionName, host.ErrChanged)
 	}
 	change.RevisionId = now.RevisionId
-	_, err = api.lambda.UpdateFunctionConfiguration(ctx, change)
+	_, err = api.updateFunction(ctx, change)
 	return brief(err)
 }

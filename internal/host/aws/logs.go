@@ -75,15 +75,15 @@ func (api *clients) eventsSince(ctx context.Context, s search, since time.Time, 
 	if s.pattern != "" {
 		query.FilterPattern = &s.pattern
 	}
-	pages := cloudwatchlogs.NewFilterLogEventsPaginator(api.logs, query, func(o *cloudwatchlogs.FilterLogEventsPaginatorOptions) { o.StopOnDuplicateToken = true })
-	for read := 0; pages.HasMorePages() && read < mostPages && len(events) < most; read++ {
-		page, err := pages.NextPage(ctx)
+	for read := 0; !complete && read < mostPages && len(events) < most; read++ {
+		page, err := api.filterLogEvents(ctx, query)
 		if err != nil {
 			return nil, false, err
 		}
+		complete = !follow(&query.NextToken, page.NextToken)
 		for _, e := range page.Events {
 			events = append(events, event{time.UnixMilli(aws.ToInt64(e.Timestamp)), aws.ToString(e.LogStreamName), aws.ToString(e.Message)})
 		}
 	}
-	return events, !pages.HasMorePages(), nil
+	return events, complete, nil
 }

@@ -2,118 +2,126 @@ package kubernetes
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"hermes-sre/internal/human"
 )
 
-// changesBetween words the difference of two pod templates. It shows images, limits and the names of things, and no other value.
-func changesBetween(before, after corev1.PodSpec) []string {
-	var changes []string
-	old := map[string]corev1.Container{}
-	for _, container := range slices.Concat(before.InitContainers, before.Containers) {
-		old[container.Name] = container
-	}
-	for _, container := range slices.Concat(after.InitContainers, after.Containers) {
-		if earlier, ok := old[container.Name]; ok {
-			changes = append(changes, containerChanges(earlier, container)...)
-		} else {
-			changes = append(changes, fmt.Sprintf("the new container %s (image %s)", container.Name, container.Image))
-		}
-		delete(old, container.Name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(old)) {
-		changes = append(changes, "the removal of the container "+name)
-	}
-	had := sourcesOf(before)
-	for _, source := range sourcesOf(after) {
-		if !slices.Contains(had, source) {
-			changes = append(changes, "a new use of the "+source)
-		}
-	}
-	return append(changes, differingFields(before, after, "containers", "initContainers")...)
+type rawFields map[string]json.RawMessage
+
+// template is a pod template, both as it is understood and with every field that it has.
+type template struct {
+	podSpec
+	fields          rawFields
+	containerFields []rawFields // in the order of all()
 }
 
-func containerChanges(before, after corev1.Container) (changes []string) {
+func (s podSpec) all() []container { return slices.Concat(s.InitContainers, s.Containers) }
+
+func readTemplate(raw json.RawMessage) (template, error) {
+	var known struct{ Spec podSpec }
+	var whole struct{ Spec rawFields }
+	var parts struct {
+		Spec struct{ InitContainers, Containers []rawFields }
+	}
+	err := cmp.Or(json.Unmarshal(raw, &known), json.Unmarshal(raw, &whole), json.Unmarshal(raw, &parts))
+	return template{known.Spec, whole.Spec, slices.Concat(parts.Spec.InitContainers, parts.Spec.Containers)}, err
+}
+
+// changesBetween words the difference of two pod templates. It shows images, limits and the names of things, and no other value.
+func changesBetween(before, after template) []string {
+	var changes []string
+	old := before.all()
+	for n, now := range after.all() {
+		at := slices.IndexFunc(old, func(c container) bool { return c.Name == now.Name })
+		if at < 0 {
+			changes = append(changes, fmt.Sprintf("the new container %s (image %s)", now.Name, now.Image))
+			continue
+		}
+		changes = append(changes, containerChanges(old[at], now)...)
+		for _, field := range differing(before.containerFields[at], after.containerFields[n], "image", "env") {
+			changes = append(changes, field+" of "+now.Name)
+		}
+	}
+	for _, earlier := range old {
+		if !slices.ContainsFunc(after.all(), func(c container) bool { return c.Name == earlier.Name }) {
+			changes = append(changes, "the removal of the container "+earlier.Name)
+		}
+	}
+	had := sourcesOf(before.podSpec)
+	for _, source := range sourcesOf(after.podSpec) {
+		if !slices.Contains(had, source) {
+			changes = append(changes, "the use of the "+source)
+		}
+	}
+	return append(changes, differing(before.fields, after.fields, "containers", "initContainers")...)
+}
+
+func containerChanges(before, after container) (changes []string) {
 	if before.Image != after.Image {
 		changes = append(changes, fmt.Sprintf("the image from %s to %s", before.Image, after.Image))
 	}
-	if old, now := before.Resources.Limits.Memory(), after.Resources.Limits.Memory(); !old.Equal(*now) {
-		limit := func(bytes int64) string {
-			if bytes == 0 {
+	if before.memoryLimit() != after.memoryLimit() {
+		limit := func(c container) string {
+			if c.memoryLimit() == 0 {
 				return "none"
 			}
-			return human.Bytes(bytes)
+			return human.Bytes(c.memoryLimit())
 		}
-		changes = append(changes, fmt.Sprintf("the memory limit from %s to %s", limit(old.Value()), limit(now.Value())))
+		changes = append(changes, fmt.Sprintf("the memory limit from %s to %s", limit(before), limit(after)))
 	}
-	old := map[string]corev1.EnvVar{}
-	for _, variable := range before.Env {
-		old[variable.Name] = variable
+	old := map[string]variable{}
+	for _, each := range before.Env {
+		old[each.Name] = each
 	}
-	for _, variable := range after.Env {
-		if !reflect.DeepEqual(old[variable.Name], variable) {
-			changes = append(changes, "the variable "+variable.Name)
+	for _, each := range after.Env {
+		if old[each.Name] != each {
+			changes = append(changes, "the variable "+each.Name)
 		}
-		delete(old, variable.Name)
+		delete(old, each.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(old)) {
 		changes = append(changes, "the removal of the variable "+name)
-	}
-	for _, field := range differingFields(before, after, "image", "env") {
-		changes = append(changes, field+" of "+after.Name)
 	}
 	return changes
 }
 
 // sourcesOf lists the ConfigMaps and Secrets that a pod needs, by name.
-func sourcesOf(pod corev1.PodSpec) []string {
+func sourcesOf(spec podSpec) []string {
 	var sources []string
-	for _, volume := range pod.Volumes {
-		if volume.ConfigMap != nil {
-			sources = append(sources, "ConfigMap "+volume.ConfigMap.Name)
-		} else if volume.Secret != nil {
-			sources = append(sources, "Secret "+volume.Secret.SecretName)
+	add := func(configMap, secret string) {
+		if configMap != "" {
+			sources = append(sources, "ConfigMap "+configMap)
+		} else if secret != "" {
+			sources = append(sources, "Secret "+secret)
 		}
 	}
-	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		for _, all := range container.EnvFrom {
-			if all.ConfigMapRef != nil {
-				sources = append(sources, "ConfigMap "+all.ConfigMapRef.Name)
-			} else if all.SecretRef != nil {
-				sources = append(sources, "Secret "+all.SecretRef.Name)
-			}
+	for _, volume := range spec.Volumes {
+		add(volume.ConfigMap.Name, volume.Secret.SecretName)
+	}
+	for _, c := range spec.all() {
+		for _, whole := range c.EnvFrom {
+			add(whole.ConfigMapRef.Name, whole.SecretRef.Name)
 		}
-		for _, variable := range container.Env {
-			if one := variable.ValueFrom; one != nil && one.ConfigMapKeyRef != nil {
-				sources = append(sources, "ConfigMap "+one.ConfigMapKeyRef.Name)
-			} else if one != nil && one.SecretKeyRef != nil {
-				sources = append(sources, "Secret "+one.SecretKeyRef.Name)
-			}
+		for _, each := range c.Env {
+			add(each.ValueFrom.ConfigMapKeyRef.Name, each.ValueFrom.SecretKeyRef.Name)
 		}
 	}
 	slices.Sort(sources)
 	return slices.Compact(sources)
 }
 
-// differingFields names fields as a manifest does.
-func differingFields[T corev1.PodSpec | corev1.Container](before, after T, except ...string) (names []string) {
-	fieldsOf := func(value T) (fields map[string]json.RawMessage) {
-		encoded, _ := json.Marshal(value) // it was decoded from JSON
-		_ = json.Unmarshal(encoded, &fields)
-		return fields
-	}
-	old, now := fieldsOf(before), fieldsOf(after)
-	all := maps.Clone(old)
-	maps.Copy(all, now)
+// differing names fields as a manifest does.
+func differing(before, after rawFields, except ...string) (names []string) {
+	all := rawFields{}
+	maps.Copy(all, before)
+	maps.Copy(all, after)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if !bytes.Equal(old[name], now[name]) && !slices.Contains(except, name) {
+		if !bytes.Equal(before[name], after[name]) && !slices.Contains(except, name) {
 			names = append(names, "the "+name)
 		}
 	}

@@ -164,7 +164,7 @@ func each[T any](ctx context.Context, c *Cluster, r resource, fields string, tak
 
 // Namespaces implements host.Cluster.
 func (c *Cluster) Namespaces(ctx context.Context) (names []string, err error) {
-	err = each(ctx, c, resource{group: coreAPI, kind: "namespaces"}, "", func(namespace *metav1.PartialObjectMetadata) {
+	err = each(ctx, c, resource{group: coreAPI, kind: "namespaces"}, "", func(namespace *object) {
 		names = append(names, namespace.Name)
 	})
 	return names, err

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
@@ -16,30 +15,30 @@ import (
 	"hermes-sre/internal/logs"
 )
 
-func describePod(pod *corev1.Pod) host.Pod {
+func describePod(pod *pod) host.Pod {
 	p := host.Pod{Name: pod.Name, UID: string(pod.UID), Created: pod.CreationTimestamp.Time, Node: pod.Spec.NodeName}
 	for _, condition := range pod.Status.Conditions {
 		switch {
-		case condition.Type == corev1.PodReady:
-			p.Ready, p.ReadySince = condition.Status == corev1.ConditionTrue, condition.LastTransitionTime.Time
-		case condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable:
+		case condition.Type == "Ready":
+			p.Ready, p.ReadySince = condition.Status == "True", condition.LastTransitionTime
+		case condition.Type == "PodScheduled" && condition.Reason == "Unschedulable":
 			p.Unschedulable = cmp.Or(condition.Message, condition.Reason)
 		}
 	}
 	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-	for n, spec := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+	for n, spec := range pod.Spec.all() {
 		c := host.PodContainer{
-			Name: spec.Name, Image: spec.Image, MemoryLimit: uint64(max(spec.Resources.Limits.Memory().Value(), 0)),
+			Name: spec.Name, Image: spec.Image, MemoryLimit: spec.memoryLimit(),
 			// One with a restart policy of its own is a sidecar, which goes on running.
-			Init:   n < len(pod.Spec.InitContainers) && spec.RestartPolicy == nil,
-			WarmUp: allowance(spec.StartupProbe) + allowance(spec.ReadinessProbe),
+			Init:   n < len(pod.Spec.InitContainers) && spec.RestartPolicy == "",
+			WarmUp: spec.StartupProbe.allowance() + spec.ReadinessProbe.allowance(),
 		}
-		if at := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == spec.Name }); at >= 0 {
+		if at := slices.IndexFunc(statuses, func(s containerStatus) bool { return s.Name == spec.Name }); at >= 0 {
 			addStatus(&c, statuses[at], logs.Concealer(environment(spec)).Replace)
 		}
 		for _, port := range spec.Ports {
 			if port.HostPort != 0 {
-				p.HostPorts = append(p.HostPorts, uint16(port.HostPort))
+				p.HostPorts = append(p.HostPorts, port.HostPort)
 			}
 		}
 		p.Containers = append(p.Containers, c)
@@ -47,31 +46,24 @@ func describePod(pod *corev1.Pod) host.Pod {
 	return p
 }
 
-func allowance(probe *corev1.Probe) time.Duration {
-	if probe == nil {
-		return 0
-	}
-	return time.Duration(probe.InitialDelaySeconds+probe.PeriodSeconds*probe.FailureThreshold) * time.Second
-}
-
-func addStatus(c *host.PodContainer, status corev1.ContainerStatus, conceal func(string) string) {
-	c.Ready, c.Restarts = status.Ready, int(status.RestartCount)
+func addStatus(c *host.PodContainer, status containerStatus, conceal func(string) string) {
+	c.Ready, c.Restarts = status.Ready, status.RestartCount
 	if running := status.State.Running; running != nil {
-		c.RunningSince = running.StartedAt.Time
+		c.RunningSince = running.StartedAt
 	}
 	if waiting := status.State.Waiting; waiting != nil {
 		c.Waiting, c.WaitingMessage = waiting.Reason, conceal(waiting.Message)
 	}
 	// In a crash loop, a container is as often shown as terminated as it is as waiting.
-	if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); ended != nil {
-		c.Last = host.Run{Ended: ended.FinishedAt.Time, Status: int(ended.ExitCode), OOMKilled: ended.Reason == "OOMKilled", Message: conceal(ended.Message)}
+	if ended := cmp.Or(status.State.Terminated, status.LastState.Terminated); ended != nil {
+		c.Last = host.Run{Ended: ended.FinishedAt, Status: ended.ExitCode, OOMKilled: ended.Reason == "OOMKilled", Message: conceal(ended.Message)}
 		if ended.StartedAt.Unix() > 0 {
-			c.Last.Started = ended.StartedAt.Time
+			c.Last.Started = ended.StartedAt
 		}
 	}
 }
 
-func environment(containers ...corev1.Container) (variables []string) {
+func environment(containers ...container) (variables []string) {
 	for _, container := range containers {
 		for _, variable := range container.Env {
 			variables = append(variables, variable.Name+"="+variable.Value)
@@ -100,9 +92,9 @@ func (c *Cluster) explainWait(ctx context.Context, namespace string, pods []host
 
 // Warnings implements host.Cluster.
 func (c *Cluster) Warnings(ctx context.Context, namespace, pod string) (warnings []host.Warning, err error) {
-	about := fields.Set{"involvedObject.kind": "Pod", "involvedObject.name": pod, "type": corev1.EventTypeWarning}.AsSelector().String()
-	err = each(ctx, c, resource{group: coreAPI, namespace: namespace, kind: "events"}, about, func(event *corev1.Event) {
-		warnings = append(warnings, host.Warning{At: cmp.Or(event.LastTimestamp.Time, event.EventTime.Time), Reason: event.Reason, Message: event.Message})
+	about := fields.Set{"involvedObject.kind": "Pod", "involvedObject.name": pod, "type": "Warning"}.AsSelector().String()
+	err = each(ctx, c, resource{group: coreAPI, namespace: namespace, kind: "events"}, about, func(event *event) {
+		warnings = append(warnings, host.Warning{At: cmp.Or(event.LastTimestamp, event.EventTime), Reason: event.Reason, Message: event.Message})
 	})
 	slices.SortStableFunc(warnings, func(a, b host.Warning) int { return a.At.Compare(b.At) })
 	return warnings, err
@@ -111,7 +103,7 @@ func (c *Cluster) Warnings(ctx context.Context, namespace, pod string) (warnings
 // Log implements host.Cluster.
 func (c *Cluster) Log(ctx context.Context, source host.PodLog, window host.LogWindow) ([]host.JournalEntry, error) {
 	target := resource{coreAPI, source.Namespace, "pods", source.Pod}
-	var pod corev1.Pod
+	var pod pod
 	if err := c.send(ctx, "GET", target, nil, &pod); err != nil {
 		return nil, err
 	}
@@ -129,7 +121,7 @@ func (c *Cluster) Log(ctx context.Context, source host.PodLog, window host.LogWi
 		return nil, explain(err, target)
 	}
 	defer stream.Close()
-	return host.ReadStamped(stream, logs.Concealer(environment(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)...)).Replace)
+	return host.ReadStamped(stream, logs.Concealer(environment(pod.Spec.all()...)).Replace)
 }
 
 // DeletePod implements host.ClusterActor.

@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -44,7 +42,7 @@ type census struct {
 
 type maker struct {
 	workload *host.Workload
-	current  func(*corev1.Pod) bool
+	current  func(*pod) bool
 }
 
 // Workloads implements host.Cluster.
@@ -81,51 +79,43 @@ func (n *census) add(kind string, object metav1.Object, w host.Workload) *host.W
 	return &w
 }
 
-func replicas(wanted *int32) int {
-	if wanted == nil {
-		return 1
-	}
-	return int(*wanted)
-}
-
-func (n *census) addDeployment(d *appsv1.Deployment) {
+func (n *census) addDeployment(d *controller) {
 	status := d.Status
-	w := host.Workload{Desired: replicas(d.Spec.Replicas), Ready: int(status.ReadyReplicas), Paused: d.Spec.Paused, Revision: revisionOf(d)}
-	seen := status.ObservedGeneration >= d.Generation
-	w.Updating = !seen || (!w.Paused && (int(status.UpdatedReplicas) < w.Desired || status.Replicas > status.UpdatedReplicas))
+	w := host.Workload{Desired: d.Spec.Replicas, Ready: status.ReadyReplicas, Paused: d.Spec.Paused, Revision: revisionOf(d)}
+	w.Updating = !d.seen() || (!w.Paused && (status.UpdatedReplicas < w.Desired || status.Replicas > status.UpdatedReplicas))
 	for _, condition := range status.Conditions {
-		failed := condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue
-		if seen && (failed || (condition.Reason == "ProgressDeadlineExceeded" && w.Stalled == "")) {
+		failed := condition.Type == "ReplicaFailure" && condition.Status == "True"
+		if d.seen() && (failed || (condition.Reason == "ProgressDeadlineExceeded" && w.Stalled == "")) {
 			w.Stalled = condition.Message
 		}
 	}
 	n.add(host.Deployment, d, w)
 }
 
-func (n *census) addReplicaSet(set *metav1.PartialObjectMetadata) {
+func (n *census) addReplicaSet(set *object) {
 	if w := n.workloads[controllerOf(set)]; w != nil {
 		current := revisionOf(set) == w.Revision
-		n.makers[set.UID] = maker{w, func(*corev1.Pod) bool { return current }}
+		n.makers[set.UID] = maker{w, func(*pod) bool { return current }}
 	}
 }
 
-func (n *census) addStatefulSet(set *appsv1.StatefulSet) {
+func (n *census) addStatefulSet(set *controller) {
 	w := n.add(host.StatefulSet, set, host.Workload{
-		Desired: replicas(set.Spec.Replicas), Ready: int(set.Status.ReadyReplicas), Updating: set.Status.ObservedGeneration < set.Generation,
+		Desired: set.Spec.Replicas, Ready: set.Status.ReadyReplicas, Updating: !set.seen(),
 	})
 	newest := set.Status.UpdateRevision
-	n.makers[set.UID] = maker{w, func(pod *corev1.Pod) bool { return pod.Labels[appsv1.ControllerRevisionHashLabelKey] == newest }}
+	n.makers[set.UID] = maker{w, func(p *pod) bool { return p.Labels["controller-revision-hash"] == newest }}
 }
 
-func (n *census) addDaemonSet(set *appsv1.DaemonSet) {
+func (n *census) addDaemonSet(set *controller) {
 	w := n.add(host.DaemonSet, set, host.Workload{
-		Desired: int(set.Status.DesiredNumberScheduled), Ready: int(set.Status.NumberReady), Updating: set.Status.ObservedGeneration < set.Generation,
+		Desired: set.Status.DesiredNumberScheduled, Ready: set.Status.NumberReady, Updating: !set.seen(),
 	})
-	n.makers[set.UID] = maker{w, func(*corev1.Pod) bool { return true }}
+	n.makers[set.UID] = maker{w, func(*pod) bool { return true }}
 }
 
-func (n *census) addPod(pod *corev1.Pod) {
-	if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+func (n *census) addPod(pod *pod) {
+	if pod.DeletionTimestamp != nil || pod.Status.Phase == "Succeeded" || pod.Status.Phase == "Failed" {
 		return
 	}
 	described := describePod(pod)
