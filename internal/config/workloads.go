@@ -176,11 +176,11 @@ func (c *Config) adviseWorkloads(r *report) {
 		{"raise_lambda_memory", "watched_lambdas", a.RaiseLambdaMemory, c.WatchedLambdas},
 	} {
 		for i, entry := range list.entries {
-			name := entry
+			name, wellFormed := entry, entry != ""
 			if list.watchedKey == "watched_namespaces" {
-				name = host.WorkloadName(entry).Namespace()
+				name, _, wellFormed = strings.Cut(entry, "/")
 			}
-			if name != "" && (len(list.watched) == 0 || (!IsGlob(name) && !MatchAny(list.watched, name))) {
+			if wellFormed && (len(list.watched) == 0 || (!IsGlob(name) && !MatchAny(list.watched, name))) {
 				r.warn(item(allowlist+list.key, i), "has %s, which %s does not cover; only what is watched is fixed", quoted(entry), list.watchedKey)
 			}
 		}

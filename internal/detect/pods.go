@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -60,7 +61,10 @@ func readCluster(machine host.Platforms, cfg *config.Config) platformRead {
 		}
 		return func(look *Look) {
 			for n, namespace := range namespaces {
-				look.saw(namespaceSource(namespace), failures[n])
+				// The API gives an empty list for a namespace that does not exist, so this is how a typo shows.
+				if look.saw(namespaceSource(namespace), failures[n]) && len(found[n]) == 0 && slices.Contains(cfg.WatchedNamespaces, namespace) {
+					look.saw("namespace "+namespace, errors.New("it is watched, and has no workloads"))
+				}
 				for _, w := range found[n] {
 					look.Controllers = append(look.Controllers, w)
 					look.noteWorkload(incident.PodsFailing, string(w.Name), controllerReading(w, look.At), podRuns(w))

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"hermes-sre/internal/detect"
 	"hermes-sre/internal/host"
@@ -64,7 +65,7 @@ func (p *podCase) conclude(kind, remedy, format string, args ...any) {
 
 func (p *podCase) explainPod(t detect.PodTrouble) {
 	c, name := t.Container, p.at.id
-	state := fmt.Sprintf("pod %s %s, as do %d of the %s", t.Pod.Name, t, len(p.failing), human.Count(len(p.Pods), "pod"))
+	state := fmt.Sprintf("pod %s %s; failing: %d of %s", t.Pod.Name, t, len(p.failing), human.Count(len(p.Pods), "pod"))
 	p.found.evidence = []fact{{"kubernetes", state}}
 	if c.Waiting != "" {
 		p.found.evidence = append(p.found.evidence, fact{"kubernetes", fmt.Sprintf("container %s waits (%s) %s", c.Name, c.Waiting, c.WaitingMessage)})
@@ -181,13 +182,17 @@ func (p *podCase) othersAreWell() bool {
 	return len(p.failing) == 1 && p.failing[0].Pod.Current && len(p.wellPods(true)) > 0
 }
 
-// wellPods leaves out a pod that has restarted: it may merely be between two crashes.
+// wellPods leaves out a pod that has only just become ready, or has restarted: it may merely not have crashed yet.
 func (p *podCase) wellPods(current bool) []host.Pod {
+	proof := 30 * time.Second
+	if len(p.failing) > 0 {
+		proof += 2 * min(p.failing[0].Container.Last.Lasted(), justBefore)
+	}
 	return slices.DeleteFunc(slices.Clone(p.Pods), func(pod host.Pod) bool {
 		restarted := slices.ContainsFunc(pod.Containers, func(c host.PodContainer) bool {
 			return c.Restarts > 0 && p.Now().Sub(c.Last.Ended) < justBefore
 		})
-		return !pod.Ready || restarted || pod.Current != current
+		return !pod.Ready || p.Now().Sub(pod.ReadySince) < proof || restarted || pod.Current != current
 	})
 }
 

@@ -105,6 +105,7 @@ func TestKubernetes(t *testing.T) {
 	const rolledBack = "rollback_deployment verified"
 	h := Boot(t)
 	h.shareKubernetes()
+	h.Must("kubernetes-up")
 	h.Share("../../examples/kubernetes/read-only.yaml", "read-only.yaml")
 	h.Share("../../examples/kubernetes/fixes.yaml", "fixes.yaml")
 	playScene(h, "kubernetes", 3*time.Minute, []ending{

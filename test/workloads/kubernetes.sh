@@ -1,4 +1,4 @@
-# Kubernetes faults, side by side. Each workload is named after what happens to it.
+# Kubernetes faults, side by side. Each workload is named after what happens to it. The test has run kubernetes-up.
 # shellcheck disable=SC2016 # the scripts are for the shell inside a container
 
 # workload NAME SCRIPT [CONTAINER FIELD]...: with $kind, $replicas, $strategy and $pod (a further field of the pod) to vary it.
@@ -35,7 +35,6 @@ probe() { echo "$1Probe: {exec: {command: [/bin/sh, -c, '$2']}, periodSeconds: 2
 
 prepare() {
   mkdir /run/faults
-  kubernetes-up
   kubectl create namespace secret >/dev/null
   kubectl apply -f /mnt/in/read-only.yaml -f /mnt/in/fixes.yaml >/dev/null
   replicas=2 workload password "$login" 'env: [{name: DB_PASSWORD, value: right}]'

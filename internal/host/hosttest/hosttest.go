@@ -68,12 +68,12 @@ func RunSystem(t *testing.T, world SystemWorld) {
 	})
 }
 
-type check[W World] struct {
+type check[W any] struct {
 	name string
 	run  func(*testing.T, W)
 }
 
-func run[W World](t *testing.T, world W, checks []check[W]) {
+func run[W any](t *testing.T, world W, checks []check[W]) {
 	for _, check := range checks {
 		t.Run(check.name, func(t *testing.T) { check.run(t, world) })
 	}
