@@ -18,6 +18,9 @@ var actions = []string{
 	"raise_lambda_timeout", "raise_lambda_memory", "flush_cache",
 }
 
+// Actions lists the name of every action.
+func Actions() []string { return slices.Clone(actions) }
+
 var weekdays = []string{"mon", "tue", "wed", "thu", "fri", "sat", "sun"}
 
 const (

@@ -100,7 +100,7 @@ func functionReading(f host.Function) Reading {
 		reading.Since = failed[0].Ended
 		return reading
 	case len(failed) > 0 || all < provingInvocations:
-		return says(Unmeasured, "%s, which is too few to tell", text)
+		return says(Unmeasured, "%s, which shows neither a fault nor a recovery", text)
 	}
 	return says(Absent, "%s", text)
 }

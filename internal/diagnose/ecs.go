@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -64,7 +65,7 @@ func (s *scene) explainTask(found *candidate, at node, task host.StoppedTask) (b
 	}
 	switch {
 	case task.Fault == host.TaskNotPulled:
-		conclude("image_pull", "Correct the image's name or tag, or the task's way to its registry.", "cannot pull the image %s: %s", container.Image, said(task.Message))
+		conclude("image_pull", "Correct the image's name or tag, or the task's way to its registry.", "cannot pull the image %s: %s", cmp.Or(container.Image, "of "+task.Definition), said(task.Message))
 		return false
 	case task.Fault == host.TaskNotBegun:
 		conclude("cannot_start", "Look at the task's role, its secrets and its network.", "cannot start: %s", said(task.Message))

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"hermes-sre/internal/api"
-	"hermes-sre/internal/remediate"
+	"hermes-sre/internal/config"
 	"hermes-sre/internal/report"
 )
 
@@ -27,13 +27,9 @@ func planFix() tool {
 }
 
 func fixParams() []param {
-	var actions []string
-	for _, action := range remediate.Actions() {
-		actions = append(actions, string(action))
-	}
 	return []param{
 		incidentParam(),
-		choice("action", "", actions...),
+		choice("action", "", config.Actions()...),
 		text("target", "A unit, folder, file, name:pid, address or workload"),
 	}
 }

@@ -1,8 +1,8 @@
 """AWS on loopback: moto, behind a proxy that adds what moto cannot produce.
 
 moto keeps the services, task definitions, functions and logs. It runs no tasks and no functions, so the proxy
-supplies a service's tasks and counts, and a thread writes the log lines of invocations. Both follow what moto holds,
-so a fix shows only if it reached moto.
+supplies a service's tasks and counts and the time of a function's last change, and a loop writes the log lines of
+invocations. They follow what moto holds, so a fix shows only if it reached moto.
 """
 
 import importlib
@@ -16,6 +16,7 @@ import urllib.request
 import uuid
 import zipfile
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,7 @@ class World:
         self.services = {name: Service() for name in [*FAULTS, "steady"]}
         self.broken = False
         self.succeeds: dict[str, bool] = {}
+        self.modified: dict[str, str] = {}
         self.ecs.create_cluster(clusterName="prod")
         self.logs.create_log_group(logGroupName="/ecs/shop")
         for name in self.services:
@@ -92,7 +94,8 @@ class World:
         at, task = time.time() - ago, uuid.uuid4().hex
         self.logs.create_log_stream(logGroupName="/ecs/shop", logStreamName=f"ecs/app/{task}")
         self.write("/ecs/shop", f"ecs/app/{task}", at, "FATAL unknown option --fast" if name == "release" else "ready")
-        containers = [{"name": "sidecar", "exitCode": 143}, why | {"name": "app"}]
+        sidecar = [{"name": "sidecar", "exitCode": 143}] if "exitCode" in why else []
+        containers = [*sidecar, why | {"name": "app"}]
         times = {"startedAt": at - 5, "stoppedAt": at}
         arns = {"taskArn": f"arn:aws:ecs:eu-west-1:1:task/prod/{task}", "taskDefinitionArn": self.definition(name)}
         self.services[name].stopped.append(why | times | arns | {"containers": containers})
@@ -178,6 +181,10 @@ class Proxy(BaseHTTPRequestHandler):
             content = json.dumps(world.with_counts(json.loads(content))).encode()
         elif operation == "UpdateService":
             world.deployed(json.loads(body)["service"])
+        elif self.path.endswith("/configuration") and self.command == "PUT":
+            world.modified[self.path] = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "+0000")
+        elif self.path in world.modified:
+            content = json.dumps(json.loads(content) | {"LastModified": world.modified[self.path]}).encode()
         return reply.status, {}, content
 
     def do_GET(self) -> None:

@@ -8,7 +8,7 @@ prepare() {
 }
 config() { cat <<YAML
 poll_interval_seconds: 2
-settle_seconds: 25
+settle_seconds: 30
 aws: {region: eu-west-1, profile: sre, endpoint_url: "http://127.0.0.1:4566"}
 watched_ecs_services: [prod/*]
 watched_lambdas: ["*"]
