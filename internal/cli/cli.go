@@ -116,8 +116,11 @@ func newRootCommand(app *app) *cobra.Command {
 		newCloseCommand(app),
 		newRetryCommand(app),
 		newSilenceCommand(app),
+		newNotifyCommand(app),
 		newHistoryCommand(app),
+		newBriefingCommand(app),
 		newInitCommand(app),
+		newHermesCommand(app),
 		newServiceCommand(app),
 	)
 	return root

@@ -139,6 +139,8 @@ func TestAckStopsUnattendedFixes(t *testing.T) {
 
 type noticeBoard struct{ at time.Time }
 
+func (*noticeBoard) Reaches(*incident.Incident) bool { return true }
+
 func (n *noticeBoard) Delivered(*incident.Incident, incident.Fix) (time.Time, bool) {
 	return n.at, !n.at.IsZero()
 }
@@ -148,7 +150,7 @@ func TestAnAnnouncedFixRunsOnlyAfterItsNoticeWasDelivered(t *testing.T) {
 	r.options.Announcer = board
 	r.start()
 	r.Redis.Kill()
-	r.watch(5 * time.Minute)
+	r.watch(100 * time.Second)
 	board.at = r.Now()
 	r.watch(25 * time.Second)
 	r.did()

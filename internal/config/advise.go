@@ -6,24 +6,11 @@ import (
 	"hermes-sre/internal/host"
 )
 
-// withoutEffect lists the settings that are accepted, and that nothing acts on in this version.
-var withoutEffect = []string{
-	"adaptive_thresholds",
-	"model",
-	"quiet_hours",
-	"cooldown_minutes",
-}
-
 // maxProcessName is the length at which the kernel cuts /proc/PID/comm.
 const maxProcessName = 15
 
 // advise warns of settings that are valid, and unlikely to do what their writer hopes.
-func (c *Config) advise(r *report, inUse map[string]bool) {
-	for _, setting := range withoutEffect {
-		if inUse[setting] {
-			r.warn(setting, "has no effect in this version")
-		}
-	}
+func (c *Config) advise(r *report) {
 	if c.AutoRemediate && c.Allowlist.allowsNothing() {
 		r.warn("auto_remediate", "is on, but remediation_allowlist is empty, so nothing will be fixed; list what may be")
 	}

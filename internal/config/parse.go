@@ -21,11 +21,11 @@ func Parse(name string, data []byte) (*Config, []Problem, error) {
 	if len(data) > maxSize {
 		problems.fail("", tooLarge)
 	} else if root := parseYAML(problems, tidy(problems, toUTF8(data))); root != nil {
-		reader := decoder{report: problems, inUse: map[string]bool{}}
+		reader := decoder{report: problems}
 		reader.decode("", root, reflect.ValueOf(&settings).Elem())
 		settings.lines = problems.lines
 		settings.validate(problems)
-		settings.advise(problems, reader.inUse)
+		settings.advise(problems)
 	}
 	warnings, err := problems.result()
 	if err != nil {
