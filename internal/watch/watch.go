@@ -4,6 +4,7 @@ package watch
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"hermes-sre/internal/commander"
@@ -35,6 +36,7 @@ func (w *Watchdog) Run(ctx context.Context) {
 		go w.Units.OnUnitFailure(ctx, func(unit string) { w.confirmFailure(ctx, unit) })
 	}
 	var polledAt time.Time
+	started := sync.OnceFunc(releaseProgramPages)
 	for ctx.Err() == nil {
 		interval, now := w.Commander.Config().PollInterval.Duration(), w.Clock.Now()
 		take := patrol.Recheck
@@ -45,6 +47,7 @@ func (w *Watchdog) Run(ctx context.Context) {
 			w.round(ctx, func(ctx context.Context) (*commander.Round, error) { return patrol.Failed(ctx, units) })
 		}
 		round := w.round(ctx, take)
+		started()
 		wait := min(interval-w.Clock.Now().Sub(polledAt), interval)
 		if round != nil && round.Busy {
 			wait = min(wait, verify.Cadence)
