@@ -29,6 +29,7 @@ func (c *Commander) observe(ctx context.Context, detector *detect.Detector) (*si
 	scope := detect.Scope{Raised: s.thresholds}
 	for _, i := range s.before.active() {
 		scope.Units = append(scope.Units, i.Units()...)
+		scope.Workloads = append(scope.Workloads, i.Workloads()...)
 	}
 	s.warnings = c.warnings(ctx)
 	for _, warning := range s.warnings {

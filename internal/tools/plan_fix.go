@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"hermes-sre/internal/api"
-	"hermes-sre/internal/incident"
+	"hermes-sre/internal/config"
 	"hermes-sre/internal/report"
 )
 
@@ -29,9 +29,8 @@ func planFix() tool {
 func fixParams() []param {
 	return []param{
 		incidentParam(),
-		choice("action", "", string(incident.RestartService), string(incident.ReloadService), string(incident.CleanLogs),
-			string(incident.TruncateLog), string(incident.KillProcess), string(incident.BlockAddress)),
-		text("target", "A unit, folder, file, name:pid or address"),
+		choice("action", "", config.Actions()...),
+		text("target", "A unit, folder, file, name:pid, address or workload"),
 	}
 }
 

@@ -29,7 +29,7 @@ type engine interface {
 func catalogue(decide decisions) []tool {
 	return []tool{
 		checkHealth(), getMetrics(),
-		diagnose(), getProcessTree(), getLogs(), getChanges(), inspectService(), inspectDisk(), inspectNetwork(),
+		diagnose(), getProcessTree(), getLogs(), getChanges(), inspectService(), inspectDisk(), inspectNetwork(), inspectWorkload(),
 		planFix(), applyFix(), requestApproval(decide), verifyFix(),
 		searchIncidents(), getIncident(), getBriefing(), writePostmortem(), createPreventionSkill(),
 	}
