@@ -5,5 +5,5 @@ import "embed"
 
 // Files holds every template, by its file name.
 //
-//go:embed *.tmpl
+//go:embed *.tmpl dashboard
 var Files embed.FS

@@ -17,6 +17,7 @@ type Engine interface {
 	Inspector
 	Responder
 	Archive
+	Historian
 	Controls
 }
 

@@ -5,8 +5,22 @@ import "hermes-sre/internal/incident"
 // IncidentQuery lists the newest incidents, or with Text the best matches. A limit of zero means all.
 type IncidentQuery struct {
 	Text       string `json:"text,omitempty"`
+	Filter     Filter `json:"filter,omitzero"`
 	ActiveOnly bool   `json:"active_only,omitempty"`
 	Limit      int    `json:"limit,omitempty"`
+}
+
+// Filter picks incidents, in the words that a person types. A part that is empty picks all.
+type Filter struct {
+	// Since and Until bound the time of opening. Each is an age such as 7d, or a date or a time in UTC.
+	Since string `json:"since,omitempty"`
+	Until string `json:"until,omitempty"`
+	// These three take one value, or several with commas between.
+	Severity string `json:"severity,omitempty"`
+	Category string `json:"category,omitempty"`
+	Status   string `json:"status,omitempty"`
+	// Subject is a part of a subject or of the culprit.
+	Subject string `json:"subject,omitempty"`
 }
 
 // IncidentList is the answer to an IncidentQuery.
@@ -15,6 +29,10 @@ type IncidentList struct {
 	Incidents []*incident.Incident `json:"incidents"`
 	// More is set when the limit left some out.
 	More bool `json:"more"`
+	// Snippets holds, by uid, a piece of text that matched, with each match between « and ».
+	Snippets map[string]string `json:"snippets,omitempty"`
+	// Note says how a search fell short of ranking every match, if it did.
+	Note string `json:"note,omitempty"`
 }
 
 // PostmortemRequest may add an author's words. An empty field keeps what is there.

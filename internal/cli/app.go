@@ -26,6 +26,7 @@ type app struct {
 	// started is set once the command line has been understood.
 	started bool
 	store   *history.Store
+	chosen  api.Engine
 }
 
 func (a *app) close() {
@@ -35,7 +36,14 @@ func (a *app) close() {
 }
 
 // engine is the system service where that is installed, and otherwise a commander in this process.
-func (a *app) engine() (api.Engine, error) {
+func (a *app) engine() (_ api.Engine, err error) {
+	if a.chosen == nil {
+		a.chosen, err = a.chooseEngine()
+	}
+	return a.chosen, err
+}
+
+func (a *app) chooseEngine() (api.Engine, error) {
 	if a.Service != "" {
 		if given, _ := filepath.Abs(a.configPath); a.configPath != "" && given != service.ConfigPath {
 			a.notef("The system service answers, with the settings in %s; %s is not used.", service.ConfigPath, a.configPath)

@@ -99,7 +99,7 @@ func newRootCommand(app *app) *cobra.Command {
 			return err
 		},
 	}
-	root.SetArgs(append([]string{}, app.Args...))
+	root.SetArgs(append([]string{}, withHistoryCommands(app.Args)...))
 	root.SetIn(app.Stdin)
 	root.SetOut(app.Stdout)
 	root.SetErr(app.Stderr)
@@ -117,6 +117,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newRetryCommand(app),
 		newSilenceCommand(app),
 		newHistoryCommand(app),
+		newDashboardCommand(app),
 		newInitCommand(app),
 		newServiceCommand(app),
 	)

@@ -1,22 +1,70 @@
 package cli
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/incident"
 	"hermes-sre/internal/report"
 )
 
 func newHistoryCommand(app *app) *cobra.Command {
-	return group("history", "Read the record of incidents",
+	command := group("history", "Read, sum up, prune and import the record of incidents",
 		newHistoryListCommand(app),
 		newHistoryShowCommand(app),
 		newHistorySearchCommand(app),
+		newHistoryStatsCommand(app),
 		newHistoryPruneCommand(app),
+		newHistorySyncCommand(app),
+		newHistoryRepairCommand(app),
 	)
+	command.Long = command.Short + ".\nThe spellings of Hermes Incident Commander work too: --search Q, --stats, --prune and --sync."
+	return command
 }
+
+// withHistoryCommands turns `history --stats` and its like into `history stats`, so that both take the same flags.
+func withHistoryCommands(args []string) []string {
+	at := slices.Index(args, "history")
+	if at < 0 {
+		return args
+	}
+	for n := at + 1; n < len(args) && args[n] != "--"; n++ {
+		flag, value, hasValue := strings.Cut(args[n], "=")
+		if !slices.Contains([]string{"--search", "--stats", "--prune", "--sync"}, flag) {
+			continue
+		}
+		rest := slices.Concat(args[at+1:n], args[n+1:])
+		if !hasValue && flag == "--search" && n+1 < len(args) && !strings.HasPrefix(args[n+1], "--") {
+			value, hasValue, rest = args[n+1], true, slices.Concat(args[at+1:n], args[n+2:])
+		}
+		if hasValue {
+			rest = append(rest, "--", value)
+		}
+		return slices.Concat(args[:at+1], []string{flag[2:]}, rest)
+	}
+	return args
+}
+
+func addFilterFlags(command *cobra.Command, filter *api.Filter) {
+	flags := command.Flags()
+	flags.StringVar(&filter.Since, "since", "", "only those opened since `WHEN`: an age such as 7d, or a date or time in UTC")
+	flags.StringVar(&filter.Until, "until", "", "only those opened until `WHEN`; a date counts whole")
+	flags.Var((*commaList)(&filter.Severity), "severity", "only these severities, such as P0,P1")
+	flags.Var((*commaList)(&filter.Category), "category", "only these categories, such as disk,memory")
+	flags.Var((*commaList)(&filter.Status), "status", "only these statuses, such as escalated,resolved")
+	flags.StringVar(&filter.Subject, "subject", "", "only those with `TEXT` in a subject or the culprit")
+}
+
+// commaList is a flag that may be given more than once.
+type commaList string
+
+func (l *commaList) Set(text string) error { *l += commaList("," + text); return nil }
+func (l *commaList) String() string        { return string(*l) }
+func (*commaList) Type() string            { return "list" }
 
 // listedByDefault keeps a table to about a screen. JSON is for programs, and has everything.
 const listedByDefault = 50
@@ -34,6 +82,7 @@ func newHistoryListCommand(app *app) *cobra.Command {
 	}
 	command.Flags().IntVar(&query.Limit, "limit", 0, "list at most `N`, or all with 0 (default 50, and all with --json)")
 	command.Flags().BoolVar(&query.ActiveOnly, "active", false, "list only those that have not ended")
+	addFilterFlags(command, &query.Filter)
 	return command
 }
 
@@ -47,6 +96,10 @@ func newHistorySearchCommand(app *app) *cobra.Command {
 		},
 	}
 	command.Flags().IntVar(&query.Limit, "limit", 10, "list at most `N`")
+	addFilterFlags(command, &query.Filter)
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w; to search for a word that begins with a dash, put -- before it", err)
+	})
 	return command
 }
 
@@ -55,20 +108,41 @@ func (a *app) listIncidents(command *cobra.Command, query api.IncidentQuery) err
 	if err != nil {
 		return err
 	}
-	return a.print(list.Incidents, report.Incidents(list))
+	type listed struct {
+		*incident.Incident
+		Snippet string `json:"snippet,omitempty"`
+	}
+	records := []listed{}
+	for _, i := range list.Incidents {
+		records = append(records, listed{i, list.Snippets[i.UID]})
+	}
+	if a.json && list.Note != "" {
+		a.notef("%s", list.Note)
+	}
+	return a.print(records, report.Incidents(list))
+}
+
+// shown is the result of `history show`.
+type shown struct {
+	*incident.Incident
+	Similar []*incident.Incident `json:"similar"`
 }
 
 func newHistoryShowCommand(app *app) *cobra.Command {
 	var postmortem bool
 	command := &cobra.Command{
-		Use: "show ID", Short: "Show an incident, with its evidence and timeline", Args: oneIncident,
+		Use: "show ID", Short: "Show an incident, with its evidence, its timeline and similar incidents", Args: oneIncident,
 		RunE: func(command *cobra.Command, args []string) error {
 			i, err := ask(command.Context(), app, api.Engine.Incident, api.IncidentRef{ID: args[0]})
 			if err != nil {
 				return err
 			}
 			if !postmortem {
-				return app.print(i, report.Incident(i))
+				similar, err := ask(command.Context(), app, api.Engine.Similar, api.IncidentRef{ID: i.UID})
+				if err != nil {
+					return err
+				}
+				return app.print(shown{i, similar}, report.Incident(i)+report.Similar(i, similar))
 			}
 			markdown, err := report.Postmortem(i)
 			if err != nil {

@@ -53,12 +53,16 @@ func newHistoryPruneCommand(app *app) *cobra.Command {
 				return err
 			}
 			result := pruned{Host: found.Host, Cutoff: found.Cutoff, Matched: found.Left, Archive: archive}
+			text := ""
+			if !yes && found.Left > 0 {
+				text = "\n\n" + report.Earliest(found.Batch, found.Left)
+			}
 			if yes {
 				if result.Deleted, err = pruneAll(ctx, engine, request, found.Batch, archive); err != nil {
 					return fmt.Errorf("stopped after deleting %s: %w", human.Count(result.Deleted, "incident"), err)
 				}
 			}
-			return app.print(result, result.text(yes))
+			return app.print(result, result.text(yes)+text)
 		},
 	}
 	flags := command.Flags()

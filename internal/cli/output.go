@@ -30,10 +30,15 @@ func (a *app) isColourful() bool {
 	return ok && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd()))
 }
 
-var leadingSeverity = regexp.MustCompile(`(?m)^P[0-3]\b`)
+var (
+	leadingSeverity = regexp.MustCompile(`(?m)^P[0-3]\b`)
+	// searchMatch is a match in the snippet of a search.
+	searchMatch = regexp.MustCompile(`«[^«»\n]+»`)
+)
 
 func coloured(text string) string {
 	codes := map[string]string{"P0": "1;31", "P1": "31", "P2": "33", "P3": "36"}
+	text = searchMatch.ReplaceAllString(text, "\x1b[1m${0}\x1b[0m")
 	return leadingSeverity.ReplaceAllStringFunc(text, func(severity string) string {
 		return "\x1b[" + codes[severity] + "m" + severity + "\x1b[0m"
 	})

@@ -4,20 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/history"
+	"hermes-sre/internal/human"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/logs"
 	"hermes-sre/internal/report"
 )
 
-const (
-	longestNote = 4000 // characters
-	// mostMatches bounds a search that asks for everything.
-	mostMatches = 1000
-)
+const longestNote = 4000 // characters
 
 // Incident implements api.Archive.
 func (c *Commander) Incident(ctx context.Context, ref api.IncidentRef) (*incident.Incident, error) {
@@ -46,27 +43,20 @@ func (c *Commander) Incidents(ctx context.Context, query api.IncidentQuery) (api
 	if query.Limit < 0 {
 		return api.IncidentList{}, api.BadRequest.Errorf("the limit must be 0, for all, or more")
 	}
-	fetch := 0
-	if query.Limit > 0 && !query.ActiveOnly {
-		fetch = query.Limit + 1
+	filter, err := c.filterOf(ctx, query.Filter)
+	if err != nil {
+		return api.IncidentList{}, err
 	}
-	var found []*incident.Incident
-	var err error
+	if query.Text != "" {
+		query.Limit = cmp.Or(query.Limit, history.Ranked)
+	}
+	found, err := c.store.Search(ctx, history.Query{Text: query.Text, Filter: filter, ActiveOnly: query.ActiveOnly, Limit: query.Limit})
+	list := api.IncidentList{Host: c.Config().HostName, Incidents: found.Incidents, More: found.More, Snippets: found.Snippets}
 	switch {
-	case query.Text != "":
-		found, err = c.store.Search(ctx, query.Text, cmp.Or(fetch, mostMatches+1))
-		query.Limit = cmp.Or(query.Limit, mostMatches)
-	case query.ActiveOnly:
-		found, err = c.store.Active(ctx)
-	default:
-		found, err = c.store.List(ctx, fetch)
-	}
-	if query.ActiveOnly {
-		found = slices.DeleteFunc(found, (*incident.Incident).Ended)
-	}
-	list := api.IncidentList{Host: c.Config().HostName, Incidents: found, More: query.Limit > 0 && len(found) > query.Limit}
-	if list.More {
-		list.Incidents = found[:query.Limit]
+	case found.Loose:
+		list.Note = fmt.Sprintf("No whole word matched. These are matches inside words, among the newest %s.", human.Count(history.Ranked, "incident"))
+	case found.Capped:
+		list.Note = fmt.Sprintf("Only the newest %s were ranked; add a word or a filter to reach older ones.", human.Count(max(history.Ranked, query.Limit), "match"))
 	}
 	return list, err
 }
@@ -103,6 +93,6 @@ func (c *Commander) writePostmortem(i *incident.Incident) (api.Postmortem, error
 	if err != nil {
 		return api.Postmortem{}, err
 	}
-	path, err := c.store.Keep(reportName(i.ID), []byte(markdown))
+	path, err := c.store.Keep(history.ReportName(i.ID), []byte(markdown))
 	return api.Postmortem{Host: i.Host, ID: i.ID, Path: path, Markdown: markdown}, err
 }

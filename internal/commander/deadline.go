@@ -20,7 +20,7 @@ func within[T any](ctx context.Context, work func(context.Context) (T, error)) (
 	switch {
 	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
 		err = api.NotNow.Errorf("the host did not answer within %s; ask again, and lower timeout_seconds on slow probes", longestLook)
-	case errors.Is(err, history.ErrHeld), errors.Is(err, history.ErrNowhereToWrite), errors.Is(err, history.ErrNewerFormat):
+	case errors.Is(err, history.ErrHeld), errors.Is(err, history.ErrNowhereToWrite), errors.Is(err, history.ErrNewerFormat), errors.Is(err, history.ErrDamaged):
 		err = api.NotNow.Errorf("%v", err)
 	}
 	return answer, err

@@ -59,11 +59,12 @@ func (l *ledger) silenceOver(i *incident.Incident, targets ...string) (incident.
 type version struct {
 	record    []byte
 	lastEvent incident.Event
+	ended     bool
 }
 
 func versionOf(i *incident.Incident) version {
 	record, _ := json.Marshal(i) // plain data
-	v := version{record: record}
+	v := version{record: record, ended: i.Ended()}
 	if len(i.Timeline) > 0 {
 		v.lastEvent = i.Timeline[len(i.Timeline)-1]
 	}
@@ -125,6 +126,9 @@ func (c *Commander) decideAndSave(ctx context.Context, decide func(*ledger) erro
 	for _, i := range slices.Backward(l.incidents) {
 		if bytes.Equal(before[i].record, versionOf(i).record) {
 			continue
+		}
+		if i.Ended() && !before[i].ended {
+			i.Metric = c.metricOf(ctx, i)
 		}
 		if err := c.store.Save(ctx, i); err != nil {
 			return nil, saved, err

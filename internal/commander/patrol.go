@@ -15,6 +15,9 @@ import (
 
 // Patrol runs rounds of the loop. It remembers only what makes the next round cheaper. It is for one goroutine.
 type Patrol struct {
+	// Repaired hears of a damaged history that a round has set aside. It may be nil.
+	Repaired func(api.Repair)
+
 	c  *Commander
 	by string
 	// reach is how far a round goes.
@@ -23,6 +26,8 @@ type Patrol struct {
 	only string
 	// breaches is the number of rounds in a row that confirm a symptom, or zero for the setting.
 	breaches int
+	// begun is set from the first round on.
+	begun bool
 
 	detector   *detect.Detector
 	streaks    detect.Streaks
@@ -72,6 +77,7 @@ func (p *Patrol) Poll(ctx context.Context) (*Round, error) { return p.round(ctx,
 func (p *Patrol) Recheck(ctx context.Context) (*Round, error) { return p.round(ctx, false) }
 
 func (p *Patrol) round(ctx context.Context, counts bool) (*Round, error) {
+	p.mendHistory(ctx)
 	s, err := p.c.observe(ctx, p.detector)
 	if err != nil {
 		return nil, err
@@ -108,6 +114,7 @@ func (p *Patrol) round(ctx context.Context, counts bool) (*Round, error) {
 	if storeErr == nil {
 		p.c.memory.note(ctx, s.Look, p.c.Config().PollInterval.Duration())
 		storeErr = p.c.mergeSpool(ctx)
+		p.mendHistory(ctx)
 	}
 	return round, storeErr
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/history"
 )
 
 const (
@@ -42,9 +43,7 @@ func (c *Commander) deleteEnded(ctx context.Context, cutoff time.Time, revisions
 	deleted, err := c.store.Prune(ctx, cutoff, revisions)
 	unlock()
 	for _, id := range deleted {
-		c.store.Discard(reportName(id))
+		c.store.Discard(history.ReportName(id))
 	}
 	return len(deleted), err
 }
-
-func reportName(id string) string { return "reports/" + id + ".md" }

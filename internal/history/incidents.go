@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,7 +41,7 @@ func (s *Store) Get(ctx context.Context, id string) (*incident.Incident, error) 
 
 // List returns the newest incidents first. A limit of zero returns all.
 func (s *Store) List(ctx context.Context, limit int) ([]*incident.Incident, error) {
-	return s.find(ctx, selection{where: "true", limit: limit, matches: func(*incident.Incident) bool { return true }})
+	return s.find(ctx, selection{where: everything, limit: limit, matches: func(*incident.Incident) bool { return true }})
 }
 
 // Active returns the incidents that have not ended.
@@ -50,27 +49,30 @@ func (s *Store) Active(ctx context.Context) ([]*incident.Incident, error) {
 	return s.find(ctx, selection{where: "ended_at IS NULL", matches: func(i *incident.Incident) bool { return !i.Ended() }})
 }
 
-// ActiveSince returns the incidents that were still going on at some moment since then.
+// ActiveSince returns the incidents that were still going on at some moment since then. It leaves out imported ones, on which no decision may rest.
 func (s *Store) ActiveSince(ctx context.Context, since time.Time) ([]*incident.Incident, error) {
 	return s.find(ctx, selection{
-		where: "ended_at IS NULL OR ended_at >= ?", args: []any{since.Unix()},
-		matches: func(i *incident.Incident) bool { return !i.Ended() || endOf(i).Int64 >= since.Unix() },
+		where: "(ended_at IS NULL OR ended_at >= ?) AND NOT imported", args: []any{since.Unix()},
+		matches: func(i *incident.Incident) bool {
+			return i.Imported == nil && (!i.Ended() || endOf(i).Int64 >= since.Unix())
+		},
 	})
 }
 
-// WithRoot returns the newest incidents in which the same thing was at fault.
+// WithRoot returns the newest incidents in which the same thing was at fault. It leaves out imported ones too.
 func (s *Store) WithRoot(ctx context.Context, root string, limit int) ([]*incident.Incident, error) {
 	return s.find(ctx, selection{
-		where: "root = ?", args: []any{root}, limit: limit,
-		matches: func(i *incident.Incident) bool { return i.Root == root },
+		where: "root = ? AND NOT imported", args: []any{root}, limit: limit,
+		matches: func(i *incident.Incident) bool { return i.Imported == nil && i.Root == root },
 	})
 }
 
 func (s *Store) find(ctx context.Context, selected selection) ([]*incident.Incident, error) {
-	query := "SELECT record FROM incidents WHERE " + selected.where
+	numbers := "SELECT number FROM incidents WHERE " + selected.where
 	if selected.limit > 0 {
-		query += fmt.Sprintf(" ORDER BY opened_at DESC, number DESC LIMIT %d", selected.limit)
+		numbers += fmt.Sprintf(" ORDER BY opened_at DESC, number DESC LIMIT %d", selected.limit)
 	}
+	query := "SELECT record FROM records WHERE number IN (" + numbers + ")"
 	found, err := s.query(ctx, query, selected.args, selected.matches)
 	if err != nil {
 		return nil, err
@@ -96,8 +98,8 @@ func (s *Store) query(ctx context.Context, query string, args []any, matches fun
 			return err
 		}
 		return eachRow(ctx, db, func(record []byte) error {
-			stored := new(incident.Incident)
-			if err := json.Unmarshal(record, stored); err != nil {
+			stored, err := decode(record)
+			if err != nil {
 				return err
 			}
 			if !slices.ContainsFunc(spooled, func(i *incident.Incident) bool { return i.UID == stored.UID }) {
@@ -142,16 +144,25 @@ func (s *Store) Name(ctx context.Context, i *incident.Incident) error {
 	}
 	var last int64
 	err = s.read(ctx, func(db *sql.DB) error {
-		return db.QueryRowContext(ctx, "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'incidents'").Scan(&last)
+		last, err = lastNumber(ctx, db)
+		return err
 	})
 	if err != nil {
 		return err
+	}
+	if last == 0 {
+		last = s.lastReported()
 	}
 	for _, other := range spooled {
 		last = max(last, numberOf(other))
 	}
 	i.ID, i.UID = incident.FormatID(last+1), ulid.Make().String()
 	return nil
+}
+
+func lastNumber(ctx context.Context, db querier) (last int64, err error) {
+	err = db.QueryRowContext(ctx, "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'incidents'").Scan(&last)
+	return last, err
 }
 
 // Save stores the incident in the database, or failing that in the spool. The caller holds the lock.
@@ -174,35 +185,6 @@ func settleID(ctx context.Context, tx *sql.Tx, i *incident.Incident) error {
 	return err
 }
 
-func upsert(ctx context.Context, tx *sql.Tx, i *incident.Incident) error {
-	if err := settleID(ctx, tx, i); err != nil {
-		return err
-	}
-	record, err := json.Marshal(i)
-	if err != nil {
-		return err
-	}
-	number := numberOf(i)
-	result, err := tx.ExecContext(ctx, `
-		INSERT INTO incidents (number, uid, revision, status, severity, category, subject, root, opened_at, ended_at, record)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (uid) DO UPDATE SET revision = excluded.revision, status = excluded.status,
-			severity = excluded.severity, category = excluded.category, subject = excluded.subject,
-			root = excluded.root, ended_at = excluded.ended_at, record = excluded.record
-		WHERE excluded.revision > revision`,
-		number, i.UID, i.Revision, i.Status, i.Severity, i.Category, i.Subject, i.Root, i.OpenedAt.Unix(), endOf(i), string(record))
-	if err != nil {
-		return err
-	}
-	if changed, err := result.RowsAffected(); err != nil || changed == 0 {
-		return err
-	}
-	_, err = tx.ExecContext(ctx, `
-		INSERT OR REPLACE INTO incident_words (rowid, words)
-		SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM incident_words WHERE rowid = ?1 AND words = ?2)`, number, wordsOf(i))
-	return err
-}
-
 func numberOf(i *incident.Incident) int64 {
 	number, _ := incident.ParseID(i.ID)
 	return number
@@ -213,22 +195,4 @@ func endOf(i *incident.Incident) sql.NullInt64 {
 		return sql.NullInt64{Int64: i.ResolvedAt.Unix(), Valid: true}
 	}
 	return sql.NullInt64{Int64: i.Closed.At.Unix(), Valid: i.Ended()}
-}
-
-// wordsOf is the text that a search looks in.
-func wordsOf(i *incident.Incident) string {
-	words := []string{
-		i.ID, i.Host, string(i.Severity), string(i.Category), i.Subject, i.Title,
-		i.Cause.Kind, i.Cause.Culprit, i.Cause.Summary, i.Notes.Analysis, i.Notes.Prevention, i.Closed.Reason,
-	}
-	for _, symptom := range i.Symptoms {
-		words = append(words, symptom.Before.Text)
-	}
-	for _, evidence := range i.Cause.Evidence {
-		words = append(words, evidence.Text)
-	}
-	for _, fix := range i.Fixes {
-		words = append(words, fix.String())
-	}
-	return strings.Join(words, "\n")
 }

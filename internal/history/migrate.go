@@ -85,11 +85,11 @@ func migrate(ctx context.Context, db *sql.DB) error {
 	})
 }
 
-// useWriteAheadLog retries by itself: SQLite does not wait when two processes switch a new file at once.
+// useWriteAheadLog also lets a new file shrink after a prune. It retries by itself: SQLite does not wait when two processes switch a new file at once.
 func useWriteAheadLog(ctx context.Context, db *sql.DB) (err error) {
 	for range 40 {
 		var failure *sqlite.Error
-		_, err = db.ExecContext(ctx, "PRAGMA journal_mode = wal")
+		_, err = db.ExecContext(ctx, "PRAGMA auto_vacuum = full; PRAGMA journal_mode = wal")
 		if !errors.As(err, &failure) || failure.Code()&0xff != sqlite3.SQLITE_BUSY {
 			break
 		}

@@ -5,8 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"hermes-sre/internal/incident"
@@ -15,7 +17,7 @@ import (
 // EndedBefore returns up to limit of the incidents that ended before a time, the earliest first, and how many there are.
 // It leaves out one that has only reached the spool.
 func (s *Store) EndedBefore(ctx context.Context, cutoff time.Time, limit int) (found []*incident.Incident, total int, err error) {
-	found, err = s.query(ctx, "SELECT record FROM incidents WHERE ended_at < ? ORDER BY ended_at, number LIMIT ?",
+	found, err = s.query(ctx, selectRecords+"ended_at < ? ORDER BY ended_at, number LIMIT ?",
 		[]any{cutoff.Unix(), limit}, func(*incident.Incident) bool { return false })
 	if err != nil {
 		return nil, 0, err
@@ -31,16 +33,21 @@ func (s *Store) EndedBefore(ctx context.Context, cutoff time.Time, limit int) (f
 func (s *Store) Prune(ctx context.Context, cutoff time.Time, revisions map[string]int) (deleted []string, err error) {
 	// The spool is merged first, or a copy there would bring an incident back.
 	err = s.mergeAnd(ctx, func(tx *sql.Tx) error {
-		for uid, revision := range revisions {
-			var number int64
-			err := tx.QueryRowContext(ctx, "DELETE FROM incidents WHERE uid = ? AND revision = ? AND ended_at < ? RETURNING number",
-				uid, revision, cutoff.Unix()).Scan(&number)
+		w := newWriter(tx)
+		// The index is changed fastest in the order of its keys, and a uid begins with the time of opening.
+		for _, uid := range slices.Sorted(maps.Keys(revisions)) {
+			var number, opened int64
+			err := tx.QueryRowContext(ctx, "DELETE FROM incidents WHERE uid = ? AND revision = ? AND ended_at < ? RETURNING number, opened_at",
+				uid, revisions[uid], cutoff.Unix()).Scan(&number, &opened)
 			if errors.Is(err, sql.ErrNoRows) {
 				continue
 			} else if err != nil {
 				return err
 			}
-			if _, err := tx.ExecContext(ctx, "DELETE FROM incident_words WHERE rowid = ?", number); err != nil {
+			if err := w.exec(ctx, deleteWords, wordsKey(time.Unix(opened, 0), number)); err != nil {
+				return err
+			}
+			if err := w.exec(ctx, "DELETE FROM records WHERE number = ?", number); err != nil {
 				return err
 			}
 			deleted = append(deleted, incident.FormatID(number))

@@ -28,6 +28,8 @@ type Store struct {
 
 	mu sync.Mutex
 	db *sql.DB
+	// opened is the file behind db, and damaged the last one in which damage was met.
+	opened, damaged fs.FileInfo
 }
 
 // New does no I/O.
@@ -49,18 +51,20 @@ func (s *Store) Close() error {
 
 func (s *Store) path() string { return filepath.Join(s.stateDir, FileName) }
 
-func (s *Store) connect(options string) (*sql.DB, error) {
-	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.path(), RawQuery: options}).String())
+func connect(path, options string) (*sql.DB, error) {
+	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
 }
 
 // open connects to a database file that exists, and brings an older format up to date.
-func (s *Store) open(ctx context.Context) (*sql.DB, error) {
+func (s *Store) open(ctx context.Context, file fs.FileInfo) (*sql.DB, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.db != nil {
+	if s.db != nil && os.SameFile(s.opened, file) {
 		return s.db, nil
+	} else if s.db != nil {
+		_, s.db = s.db.Close(), nil // another process has set that file aside
 	}
-	db, err := s.connect("mode=rw&_txlock=immediate&_pragma=busy_timeout(2000)&_pragma=synchronous(full)&_pragma=journal_size_limit(1048576)")
+	db, err := connect(s.path(), "mode=rw&_txlock=immediate&_pragma=busy_timeout(2000)&_pragma=synchronous(full)&_pragma=journal_size_limit(1048576)")
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +73,7 @@ func (s *Store) open(ctx context.Context) (*sql.DB, error) {
 	if err := migrate(ctx, db); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	s.db = db
+	s.db, s.opened = db, file
 	return db, nil
 }
 
@@ -80,7 +84,7 @@ func (s *Store) read(ctx context.Context, query func(*sql.DB) error) error {
 		return nil
 	}
 	if err == nil {
-		err = s.readExisting(ctx, query)
+		err = s.readExisting(ctx, info, query)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read the history in %s: %w", s.stateDir, err)
@@ -88,16 +92,16 @@ func (s *Store) read(ctx context.Context, query func(*sql.DB) error) error {
 	return nil
 }
 
-func (s *Store) readExisting(ctx context.Context, query func(*sql.DB) error) error {
-	db, err := s.open(ctx)
+func (s *Store) readExisting(ctx context.Context, file fs.FileInfo, query func(*sql.DB) error) error {
+	db, err := s.open(ctx, file)
 	if err == nil {
-		return query(db)
+		return s.noting(file, query(db))
 	}
-	if !s.logIsEmpty() {
+	if err = s.noting(file, err); errors.Is(err, ErrDamaged) || !s.logIsEmpty() {
 		return err
 	}
 	// On a full or read-only disk SQLite cannot make its side files. With an empty log, the main file is complete.
-	frozen, frozenErr := s.connect("mode=ro&immutable=1")
+	frozen, frozenErr := connect(s.path(), "mode=ro&immutable=1")
 	if frozenErr != nil {
 		return err
 	}
@@ -120,17 +124,21 @@ func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
 	if err := s.create(); err != nil {
 		return err
 	}
-	db, err := s.open(ctx)
+	file, err := os.Stat(s.path())
 	if err != nil {
 		return err
 	}
-	return transact(ctx, db, func(tx *sql.Tx) error {
+	db, err := s.open(ctx, file)
+	if err != nil {
+		return s.noting(file, err)
+	}
+	return s.noting(file, transact(ctx, db, func(tx *sql.Tx) error {
 		// Another process may have been upgraded since this one opened the file.
 		if err := refuseNewer(ctx, tx); err != nil {
 			return err
 		}
 		return change(tx)
-	})
+	}))
 }
 
 // create makes the empty file itself, since SQLite would make it readable by all.

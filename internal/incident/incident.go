@@ -77,6 +77,8 @@ type Incident struct {
 	Locked   bool    `json:"locked,omitempty"` // too many attempts: nothing runs unattended until a retry
 	Notes    Notes   `json:"notes,omitzero"`
 	Timeline []Event `json:"timeline,omitempty"`
+	Metric   *Metric `json:"metric,omitempty"`
+	Imported *Import `json:"imported,omitempty"`
 	// Revision grows with every save, so that the newer of two copies is known.
 	Revision int `json:"revision,omitempty"`
 }

@@ -42,7 +42,7 @@ func scanTail(content host.Content, maxBytes int64, lines *scanner) error {
 	}
 	size := content.File().Size
 	offset := max(0, size-maxBytes)
-	wide := likelyUTF16(start)
+	wide := LikelyUTF16(start)
 	startsMidLine := offset > 0
 	if startsMidLine {
 		// One character earlier, so that a line that starts right at the offset is kept.
@@ -77,7 +77,7 @@ func scanFile(ctx context.Context, content host.Content, lines *scanner) error {
 		source = stoppable{ctx, plain}
 	}
 	text, start := peek(source)
-	if wide := likelyUTF16(start); wide != nil {
+	if wide := LikelyUTF16(start); wide != nil {
 		text = wide.NewDecoder().Reader(text)
 	}
 	return scanText(text, false, lines)

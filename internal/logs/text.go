@@ -144,8 +144,8 @@ func markedUTF16(start []byte) encoding.Encoding {
 	return nil
 }
 
-// likelyUTF16 also recognises unmarked text, by the zero in every other byte.
-func likelyUTF16(start []byte) encoding.Encoding {
+// LikelyUTF16 returns nil unless the text is UTF-16. It also recognises unmarked text, by the zero in every other byte.
+func LikelyUTF16(start []byte) encoding.Encoding {
 	if marked := markedUTF16(start); marked != nil {
 		return marked
 	}

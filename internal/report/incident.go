@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"hermes-sre/internal/api"
 	"hermes-sre/internal/human"
 	"hermes-sre/internal/incident"
-	"hermes-sre/internal/logs"
 	"hermes-sre/internal/page"
 )
 
@@ -32,6 +30,7 @@ func Incident(record *incident.Incident) string {
 		p.Field("why", notes.Analysis)
 		p.Field("avoid", notes.Prevention)
 	}
+	writeImport(p, record.Imported)
 	var timeline [][]string
 	for _, event := range record.Timeline {
 		timeline = append(timeline, []string{human.Clock(event.At, record.OpenedAt), eventKind(event), event.Text})
@@ -40,29 +39,6 @@ func Incident(record *incident.Incident) string {
 		p.Section("Timeline:")
 		p.Table(timeline)
 	}
-	return p.String()
-}
-
-// Incidents is a table of incidents.
-func Incidents(list api.IncidentList) string {
-	p := newPage()
-	if len(list.Incidents) == 0 {
-		p.Line("No incidents found on %s.", list.Host)
-		return p.String()
-	}
-	more := ""
-	if list.More {
-		more = ", and more beyond the limit"
-	}
-	p.Line("%s on %s%s:", human.Count(len(list.Incidents), "incident"), list.Host, more)
-	rows := [][]string{{"ID", "SEV", "STATUS", "OPENED (UTC)", "CULPRIT", "CAUSE"}}
-	for _, each := range list.Incidents {
-		rows = append(rows, []string{
-			each.ID, string(each.Severity), string(each.Status), each.OpenedAt.UTC().Format("2006-01-02 15:04"),
-			logs.Clean(each.Cause.Culprit, 40), logs.Clean(each.Cause.Summary, 100),
-		})
-	}
-	p.Table(rows)
 	return p.String()
 }
 
@@ -104,7 +80,9 @@ func writeFinding(p *page.Page, record *incident.Incident) {
 
 func writeReasoning(p *page.Page, record *incident.Incident) {
 	cause := record.Cause
-	p.Field("fault", fmt.Sprintf("%s (%s, %s confidence)", cause.Culprit, cause.Kind, cause.Confidence))
+	if cause.Culprit != "" {
+		p.Field("fault", fmt.Sprintf("%s (%s, %s confidence)", cause.Culprit, cause.Kind, cause.Confidence))
+	}
 	if len(cause.Chain) > 1 {
 		p.Field("chain", strings.Join(cause.Chain, " -> "))
 	}
@@ -120,6 +98,18 @@ func writeEvidence(p *page.Page, cause incident.Cause) {
 		p.Quote(evidence.Text)
 	}
 	p.List("Ruled out:", cause.RuledOut)
+}
+
+func writeImport(p *page.Page, imported *incident.Import) {
+	if imported == nil {
+		return
+	}
+	p.Section("This record was imported from a file, and bears on no fix.")
+	p.Field("was", imported.FormerID)
+	// Quote bounds what it is given, and a report can be long.
+	for line := range strings.Lines(imported.Report) {
+		p.Quote(line)
+	}
 }
 
 func writeMeasurements(p *page.Page, record *incident.Incident) {

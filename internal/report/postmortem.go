@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"text/template"
-	"time"
 
 	"hermes-sre/internal/human"
 	"hermes-sre/internal/incident"
@@ -32,26 +31,6 @@ func Postmortem(record *incident.Incident) (string, error) {
 
 // postmortem is what the template sees.
 type postmortem struct{ *incident.Incident }
-
-// Began is the time of the first known symptom.
-func (p postmortem) Began() time.Time {
-	if onset := p.Onset(); !onset.IsZero() {
-		return onset
-	}
-	return p.OpenedAt
-}
-
-// Recovered is when the stretch that proved the recovery began. It is zero unless the incident is resolved.
-func (p postmortem) Recovered() time.Time {
-	switch {
-	case p.Status != incident.Resolved || p.ResolvedAt == nil:
-		return time.Time{}
-	case p.Proof.Since.IsZero():
-		return *p.ResolvedAt
-	default:
-		return p.Proof.Since
-	}
-}
 
 // Had reports whether any fix has the outcome.
 func (p postmortem) Had(outcome incident.Outcome) bool {

@@ -54,6 +54,13 @@ func methods() map[string]method {
 		"Postmortem": row(api.Engine.Postmortem, members, once),
 		"Silences":   row(api.Engine.Silences, members, repeatable),
 
+		"Similar":  row(api.Engine.Similar, members, repeatable),
+		"Stats":    row(api.Engine.Stats, members, repeatable),
+		"Overview": row(api.Engine.Overview, members, repeatable),
+		"Unseen":   row(api.Engine.Unseen, rootOnly, repeatable),
+		"Import":   row(api.Engine.Import, rootOnly, repeatable),
+		"Repair":   row(api.Engine.Repair, rootOnly, once),
+
 		"Approve":     row(api.Engine.Approve, approvers, once),
 		"Proceed":     row(api.Engine.Proceed, approvers, once),
 		"Deny":        row(api.Engine.Deny, approvers, once),

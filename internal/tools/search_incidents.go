@@ -13,6 +13,7 @@ func searchIncidents() tool {
 		Query      string `json:"query"`
 		ActiveOnly bool   `json:"active_only"`
 		Limit      int    `json:"limit"`
+		api.Filter
 	}
 	return tool{
 		name:        "search_incidents",
@@ -20,10 +21,16 @@ func searchIncidents() tool {
 		params: []param{
 			text("query", "Plain words: a unit, a path, an error"),
 			toggle("active_only", "Only those that have not ended"),
+			text("since", "An age such as 7d, or a UTC date"),
+			text("until", ""),
+			text("severity", "Such as P0,P1"),
+			text("category", "Such as disk,memory"),
+			text("status", "Such as resolved"),
+			text("subject", "Part of a subject or culprit"),
 			number("limit", "", usualLimit, 100),
 		},
 		handler: typed(func(ctx context.Context, engine engine, args args) (result, error) {
-			list, err := engine.Incidents(ctx, api.IncidentQuery{Text: args.Query, ActiveOnly: args.ActiveOnly, Limit: args.Limit})
+			list, err := engine.Incidents(ctx, api.IncidentQuery{Text: args.Query, Filter: args.Filter, ActiveOnly: args.ActiveOnly, Limit: args.Limit})
 			if err != nil {
 				return result{}, err
 			}
@@ -31,6 +38,8 @@ func searchIncidents() tool {
 			switch {
 			case list.More:
 				next += " For more incidents, raise limit."
+			case len(list.Incidents) == 0 && args.Filter != api.Filter{}:
+				next = "call search_incidents with fewer filters."
 			case len(list.Incidents) == 0 && args.Query != "":
 				next = "call search_incidents with fewer words, or with no query for the newest."
 			case len(list.Incidents) == 0:

@@ -8,10 +8,12 @@ import (
 	"strings"
 	"sync"
 
+	"hermes-sre/internal/api"
 	"hermes-sre/internal/commander"
 	"hermes-sre/internal/human"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/logs"
+	"hermes-sre/internal/report"
 )
 
 // Log prints each event of an incident as data, and everything else as a notice, once. It is safe for concurrent use.
@@ -65,6 +67,8 @@ func (l *Log) trouble(err error) {
 	}
 	l.lastTrouble = text
 }
+
+func (l *Log) repaired(repair api.Repair) { l.Printf("%s", strings.TrimSpace(report.Repair(repair))) }
 
 func (l *Log) round(round *commander.Round) {
 	blind := map[string]bool{}

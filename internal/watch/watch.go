@@ -25,6 +25,7 @@ type Watchdog struct {
 // Run polls until ctx ends. No failure of a source or of the history ends it.
 func (w *Watchdog) Run(ctx context.Context) {
 	patrol := w.Commander.Watchdog()
+	patrol.Repaired = w.Log.repaired
 	go w.pulse.feedSystemd(ctx)
 	var polledAt time.Time
 	for ctx.Err() == nil {
@@ -47,6 +48,7 @@ func (w *Watchdog) Run(ctx context.Context) {
 // Once confirms what is wrong by quick rechecks, and sees each fix through to its ending. It returns the last round.
 func (w *Watchdog) Once(ctx context.Context) (*commander.Round, error) {
 	patrol, cfg := w.Commander.Watchdog(), w.Commander.Config()
+	patrol.Repaired = w.Log.repaired
 	round, err := patrol.Confirm(ctx)
 	// A symptom that comes and goes must not keep a cron job running for ever.
 	deadline := w.Clock.Now().Add(3 * (cfg.Announce + cfg.Settle + cfg.Verify).Duration())

@@ -1,23 +1,39 @@
--- `record` is the incident as JSON, and is the truth. The other columns are there to be queried.
+-- The incident as JSON. It is the truth: the next two tables are made from it.
+CREATE TABLE records (
+    number INTEGER PRIMARY KEY,
+    record TEXT NOT NULL
+) STRICT;
+
+-- What incidents are picked and counted by. It stands apart from the records so that it is quick to scan.
 CREATE TABLE incidents (
-    number     INTEGER PRIMARY KEY AUTOINCREMENT,
-    uid        TEXT    NOT NULL UNIQUE,
-    revision   INTEGER NOT NULL,
-    status     TEXT    NOT NULL,
-    severity   TEXT    NOT NULL,
-    category   TEXT    NOT NULL,
-    subject    TEXT    NOT NULL,
-    root       TEXT    NOT NULL,
-    opened_at  INTEGER NOT NULL, -- Unix seconds
-    ended_at   INTEGER,          -- NULL until it is resolved or closed
-    record     TEXT    NOT NULL
+    number          INTEGER PRIMARY KEY AUTOINCREMENT,
+    uid             TEXT    NOT NULL UNIQUE,
+    revision        INTEGER NOT NULL,
+    status          TEXT    NOT NULL,
+    severity        TEXT    NOT NULL,
+    category        TEXT    NOT NULL,
+    subjects        TEXT    NOT NULL, -- the subjects and the culprit, in lower case
+    root            TEXT    NOT NULL,
+    cause           TEXT    NOT NULL, -- its kind
+    opened_at       INTEGER NOT NULL, -- Unix seconds
+    ended_at        INTEGER,          -- NULL until it is resolved or closed
+    detect_seconds  REAL,
+    recover_seconds REAL,
+    ending          TEXT    NOT NULL,
+    cure            TEXT    NOT NULL, -- the fix that held
+    imported        INTEGER NOT NULL,
+    fingerprint     INTEGER           -- of the text that it was last imported from
 ) STRICT;
 CREATE INDEX incidents_by_opening ON incidents (opened_at);
 CREATE INDEX incidents_by_end ON incidents (ended_at);
 CREATE INDEX incidents_by_root ON incidents (root, opened_at);
+CREATE INDEX incidents_by_fingerprint ON incidents (fingerprint) WHERE fingerprint IS NOT NULL;
 
--- Its rowid is the incident's number. Trigrams find any part of a path, a unit name or an address.
-CREATE VIRTUAL TABLE incident_words USING fts5 (words, tokenize = 'trigram');
+-- Its rowid is the day of opening times 2^32, plus the number, so that hits come newest first whenever they were imported.
+-- Letters without case are left out of the index: many of their scripts put no spaces between words.
+CREATE VIRTUAL TABLE incident_words USING fts5 (
+    words, columnsize = 0, tokenize = "unicode61 remove_diacritics 0 categories 'Lu Ll Lt Nd'"
+);
 
 CREATE TABLE samples (
     at     INTEGER PRIMARY KEY, -- Unix seconds

@@ -1,0 +1,199 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"hermes-sre/internal/incident"
+)
+
+const (
+	asidePrefix = "damaged-"
+	// mostRescued bounds the wait of a watchdog that may have a page to send. `history sync` reads the rest.
+	mostRescued = 5000
+)
+
+// ErrDamaged means that the database file is not as it was written.
+var ErrDamaged = errors.New("the database is damaged; the watchdog sets it aside when it meets the damage, and `hermes-sre history repair` does so now")
+
+var errGarbled = errors.New("a part of it cannot be read")
+
+// noting remembers an error that shows damage in the file.
+func (s *Store) noting(file fs.FileInfo, err error) error {
+	code := 0
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		code = failure.Code() & 0xff
+	}
+	if code != sqlite3.SQLITE_CORRUPT && code != sqlite3.SQLITE_NOTADB && !errors.Is(err, errGarbled) {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.damaged = file
+	return fmt.Errorf("%w: %w", err, ErrDamaged)
+}
+
+// Damaged reports whether this process has met damage in the database that is in place.
+func (s *Store) Damaged() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.damaged == nil {
+		return false
+	}
+	file, err := os.Stat(s.path())
+	return err == nil && os.SameFile(file, s.damaged)
+}
+
+// Examine reads the whole database, and returns ErrDamaged if it is.
+func (s *Store) Examine(ctx context.Context) error {
+	return s.read(ctx, func(db *sql.DB) error {
+		var verdict string
+		err := db.QueryRowContext(ctx, `SELECT CASE WHEN EXISTS (SELECT 1 FROM records WHERE NOT json_valid(record))
+			THEN 'a record is not JSON' ELSE (SELECT * FROM pragma_quick_check(1)) END`).Scan(&verdict)
+		if err == nil && verdict != "ok" {
+			return fmt.Errorf("%w: %s", errGarbled, verdict)
+		}
+		return err
+	})
+}
+
+// SetAside moves a damaged database into a folder of its own, which it returns, and begins a new one with the facts and
+// the newest incidents that can still be read. It does nothing unless Damaged. The caller holds the lock.
+func (s *Store) SetAside(ctx context.Context, now time.Time) (folder string, rescued int, err error) {
+	if !s.Damaged() {
+		return "", 0, nil
+	}
+	if folder, err = os.MkdirTemp(s.stateDir, asidePrefix+now.UTC().Format("20060102T150405Z")+"-"); err != nil {
+		return "", 0, err
+	}
+	// The log goes first: left behind by a crash, it would be deleted as a stray.
+	for _, ending := range []string{"-wal", "-shm", ""} {
+		if err := os.Rename(s.path()+ending, filepath.Join(folder, FileName+ending)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", 0, err
+		}
+	}
+	_ = s.Close() // SQLite writes nothing to a file that has moved
+	old, err := openAside(filepath.Join(folder, FileName))
+	if err != nil {
+		return folder, 0, err
+	}
+	defer old.Close()
+	err = s.write(ctx, func(tx *sql.Tx) error {
+		rescued, err = s.rescue(ctx, old, tx)
+		return err
+	})
+	return folder, rescued, err
+}
+
+func openAside(path string) (*sql.DB, error) { return connect(path, "mode=ro") }
+
+// rescue passes over whatever cannot be read. Only a failure to write is an error.
+func (s *Store) rescue(ctx context.Context, old *sql.DB, tx *sql.Tx) (int, error) {
+	last, _ := lastNumber(ctx, old)
+	if _, err := tx.ExecContext(ctx, "INSERT INTO sqlite_sequence (name, seq) SELECT 'incidents', ? WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence)",
+		max(last, s.lastReported())); err != nil {
+		return 0, err
+	}
+	var failure error
+	_ = eachRow(ctx, old, func(fact []byte) error {
+		name, value, _ := strings.Cut(string(fact), " ")
+		failure = putFact(ctx, tx, name, []byte(value))
+		return failure
+	}, "SELECT name || ' ' || value FROM facts WHERE json_valid(value)")
+
+	w, seen := newWriter(tx), map[string]bool{}
+	keep := func(record []byte) error {
+		if i, err := decode(record); err == nil && numberOf(i) > 0 && !seen[i.ID] && !seen[i.UID] {
+			seen[i.ID], seen[i.UID] = true, true
+			failure = cmp.Or(failure, w.put(ctx, i, nil, nil))
+		}
+		if len(seen)/2 >= mostRescued {
+			return errEnough
+		}
+		return failure
+	}
+	// What decisions rest on comes first, since an import may have put many incidents after it.
+	_ = eachRow(ctx, old, keep, selectRecords+"NOT imported ORDER BY ended_at IS NULL DESC, ended_at DESC")
+	_ = salvage(ctx, old, keep)
+	return len(seen) / 2, failure
+}
+
+var errEnough = errors.New("enough")
+
+// Salvage calls visit with each record that can still be read in a database that was set aside, the last first.
+func Salvage(ctx context.Context, path string, visit func(record []byte) error) error {
+	db, err := openAside(path)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if _, err := formatVersion(ctx, db); err != nil {
+		return err
+	}
+	return salvage(ctx, db, visit)
+}
+
+// salvage steps over a damaged page by asking again from the number below, until it is past the page.
+func salvage(ctx context.Context, db *sql.DB, visit func([]byte) error) error {
+	var below int64
+	if db.QueryRowContext(ctx, "SELECT coalesce(max(number), 0) FROM records").Scan(&below) != nil {
+		below, _ = lastNumber(ctx, db)
+	}
+	below = min(below, math.MaxInt32) + 1
+	// The step grows while nothing can be read, so that a file that is all damage is soon done with.
+	for failures := int64(0); below > 1 && ctx.Err() == nil; below, failures = below-1-failures/64, failures+1 {
+		rows, err := db.QueryContext(ctx, "SELECT number, record FROM records WHERE number < ? ORDER BY number DESC", below)
+		if err != nil {
+			continue
+		}
+		var number int64
+		var record []byte
+		for rows.Next() && rows.Scan(&number, &record) == nil && number < below {
+			if err := visit(record); err != nil {
+				return errors.Join(err, rows.Close())
+			}
+			below, failures = number, 0
+		}
+		if errors.Join(rows.Err(), rows.Close()) == nil {
+			break
+		}
+	}
+	return ctx.Err()
+}
+
+// SetAsideFolders lists the folders that hold a damaged database.
+func (s *Store) SetAsideFolders() (folders []string) {
+	entries, _ := os.ReadDir(s.stateDir) // a history that cannot be listed has none to show
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), asidePrefix) {
+			folders = append(folders, filepath.Join(s.stateDir, entry.Name()))
+		}
+	}
+	return folders
+}
+
+// ReportName is where the post-mortem of an incident is kept.
+func ReportName(id string) string { return "reports/" + id + ".md" }
+
+// lastReported is the highest number that has a post-mortem. A new database counts on from it, so that none is overwritten.
+func (s *Store) lastReported() (last int64) {
+	entries, _ := os.ReadDir(filepath.Join(s.stateDir, filepath.Dir(ReportName(""))))
+	for _, entry := range entries {
+		if number, ok := incident.ParseID(strings.TrimSuffix(entry.Name(), ".md")); ok && number <= highestKept {
+			last = max(last, number)
+		}
+	}
+	return last
+}

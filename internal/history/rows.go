@@ -1,0 +1,155 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"hermes-sre/internal/incident"
+)
+
+const (
+	selectRecords = "SELECT record FROM incidents JOIN records USING (number) WHERE "
+
+	putIncident = `INSERT OR REPLACE INTO incidents (number, uid, revision, status, severity, category, subjects, root, cause,
+		opened_at, ended_at, detect_seconds, recover_seconds, ending, cure, imported, fingerprint)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	putRecord   = "INSERT OR REPLACE INTO records (number, record) VALUES (?, ?)"
+	putWords    = "INSERT INTO incident_words (rowid, words) VALUES (?, ?)"
+	deleteWords = "DELETE FROM incident_words WHERE rowid = ?"
+
+	// The rowid of incident_words holds the number in its low bits.
+	numberBits = 32
+	numberMask = 1<<numberBits - 1
+)
+
+func wordsKey(opened time.Time, number int64) int64 {
+	return max(opened.Unix(), 0)/(24*60*60)<<numberBits | number
+}
+
+// writer writes incidents in one transaction, and prepares each statement once.
+type writer struct {
+	tx       *sql.Tx
+	prepared map[string]*sql.Stmt
+}
+
+func newWriter(tx *sql.Tx) *writer { return &writer{tx, map[string]*sql.Stmt{}} }
+
+func (w *writer) statement(ctx context.Context, query string) (statement *sql.Stmt, err error) {
+	if w.prepared[query] == nil {
+		w.prepared[query], err = w.tx.PrepareContext(ctx, query)
+	}
+	return w.prepared[query], err
+}
+
+func (w *writer) exec(ctx context.Context, query string, args ...any) error {
+	statement, err := w.statement(ctx, query)
+	if err == nil {
+		_, err = statement.ExecContext(ctx, args...)
+	}
+	return err
+}
+
+// scan reads one row, and reports whether there was one.
+func (w *writer) scan(ctx context.Context, query string, key any, into ...any) (bool, error) {
+	statement, err := w.statement(ctx, query)
+	if err == nil {
+		err = statement.QueryRowContext(ctx, key).Scan(into...)
+	}
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// stored returns nil if no incident has the uid.
+func (w *writer) stored(ctx context.Context, uid string) (*incident.Incident, error) {
+	var record []byte
+	if found, err := w.scan(ctx, selectRecords+"uid = ?", uid, &record); !found {
+		return nil, err
+	}
+	return decode(record)
+}
+
+func decode(record []byte) (*incident.Incident, error) {
+	i := new(incident.Incident)
+	if err := json.Unmarshal(record, i); err != nil {
+		return nil, fmt.Errorf("%w: %w", errGarbled, err)
+	}
+	return i, nil
+}
+
+// put writes an incident over its stored copy, which may be nil.
+func (w *writer) put(ctx context.Context, i, stored *incident.Incident, fingerprint *int64) error {
+	record, err := json.Marshal(i)
+	if err != nil {
+		return err
+	}
+	number, o := numberOf(i), i.Outline()
+	err = w.exec(ctx, putIncident, number, i.UID, i.Revision, string(i.Status), string(i.Severity), string(i.Category), i.Subjects(), i.Root, i.Cause.Kind,
+		i.OpenedAt.Unix(), endOf(i), o.DetectSeconds, o.RecoverSeconds, string(o.Ending), o.Cure, i.Imported != nil, fingerprint)
+	if err != nil {
+		return err
+	}
+	if err := w.exec(ctx, putRecord, number, string(record)); err != nil {
+		return err
+	}
+	key, words := wordsKey(i.OpenedAt, number), wordsOf(i)
+	if stored != nil {
+		oldKey := wordsKey(stored.OpenedAt, number)
+		if oldKey == key && wordsOf(stored) == words {
+			return nil
+		}
+		if err := w.exec(ctx, deleteWords, oldKey); err != nil {
+			return err
+		}
+	}
+	return w.exec(ctx, putWords, key, words)
+}
+
+// upsert leaves a newer copy alone.
+func upsert(ctx context.Context, tx *sql.Tx, i *incident.Incident) error {
+	if err := settleID(ctx, tx, i); err != nil {
+		return err
+	}
+	w := newWriter(tx)
+	stored, err := w.stored(ctx, i.UID)
+	if err != nil || (stored != nil && stored.Revision >= i.Revision) {
+		return err
+	}
+	return w.put(ctx, i, stored, nil)
+}
+
+// wordsOf is the text that a search looks in. Its first line names the incident, and its second says what happened.
+func wordsOf(i *incident.Incident) string {
+	words := []string{
+		strings.Join([]string{i.ID, i.Host, string(i.Severity), string(i.Category), i.Cause.Kind, i.Subject, i.Cause.Culprit}, " "),
+		headlineOf(i), i.Notes.Analysis, i.Notes.Prevention, i.Closed.Reason,
+	}
+	for _, symptom := range i.Symptoms {
+		if symptom.Before.Text != i.Title {
+			words = append(words, symptom.Before.Text)
+		}
+	}
+	for _, evidence := range i.Cause.Evidence {
+		words = append(words, evidence.Text)
+	}
+	for _, fix := range i.Fixes {
+		words = append(words, fix.String())
+	}
+	if i.Imported != nil {
+		words = append(words, i.Imported.FormerID, i.Imported.Report)
+	}
+	return strings.Join(words, "\n")
+}
+
+func headlineOf(i *incident.Incident) string {
+	if strings.HasPrefix(i.Cause.Summary, strings.TrimSuffix(i.Title, "…")) {
+		return i.Cause.Summary
+	}
+	return i.Title + " · " + i.Cause.Summary
+}

@@ -1,0 +1,122 @@
+package history
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	// A shorter word is matched whole, since too many words begin with it.
+	shortestPrefix = 3
+	mostTerms      = 40
+
+	snippetLead, snippetLength = 50, 180 // bytes
+
+	// MarkStart and MarkEnd enclose each match in a snippet.
+	MarkStart, MarkEnd = "«", "»"
+)
+
+// terms are the texts, in lower case, that an incident must hold.
+type terms []string
+
+// termsOf takes what is in double quotes as one term. No character is an operator.
+func termsOf(text string) terms {
+	var found terms
+	parts := strings.Split(strings.ToLower(strings.ToValidUTF8(text, "\ufffd")), `"`)
+	for n, part := range parts {
+		words := strings.FieldsFunc(part, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+		if quoted := n%2 == 1 && n < len(parts)-1; quoted && len(words) > 0 {
+			found = append(found, strings.Join(words, " "))
+			continue
+		}
+		for _, word := range words {
+			found = append(found, cmp.Or(strings.TrimRight(strings.Trim(word, "'*‘’“”«»(),;?!"), ".:"), word))
+		}
+	}
+	if len(found) == 0 && len(parts) > 1 {
+		return terms{`"`}
+	}
+	return found[:min(len(found), mostTerms)]
+}
+
+// isIndexed holds for characters that the tokenizer of incident_words keeps. Its Unicode tables are older than Go's.
+func isIndexed(r rune) bool {
+	return r >= '0' && r <= '9' || unicode.In(r, unicode.Lu, unicode.Ll) && unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic, unicode.Armenian)
+}
+
+// narrow gives the FTS5 query and the LIKE patterns that every match satisfies. Either may be empty.
+func (t terms) narrow(useIndex bool) (match string, patterns []string) {
+	var phrases []string
+	for _, term := range t {
+		words := strings.FieldsFunc(term, func(r rune) bool { return !isIndexed(r) })
+		if useIndex && len(words) > 0 {
+			phrase, last := `"`+strings.Join(words, " ")+`"`, words[len(words)-1]
+			if end, _ := utf8.DecodeLastRuneInString(term); unicode.IsLetter(end) && utf8.RuneCountInString(last) >= shortestPrefix {
+				phrase += "*"
+			}
+			phrases = append(phrases, phrase)
+		}
+		// LIKE knows the case of ASCII letters only.
+		hasCase := strings.ContainsFunc(term, func(r rune) bool { return r > unicode.MaxASCII && unicode.SimpleFold(r) != r })
+		if whole := useIndex && len(words) == 1 && words[0] == term; !whole && !hasCase {
+			patterns = append(patterns, "%"+strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(term)+"%")
+		}
+	}
+	return strings.Join(phrases, " "), patterns
+}
+
+// score is BM25 with every term weighed alike, in which a match in the first two lines counts four times.
+// It is zero if a term is missing.
+func (t terms) score(words string) float64 {
+	const usualLength, saturation, lengthWeight, headWeight = 800, 1.2, 0.5, 3
+	words = strings.ToLower(words)
+	_, rest, _ := strings.Cut(words, "\n")
+	_, rest, _ = strings.Cut(rest, "\n")
+	head := words[:len(words)-len(rest)]
+	// Lengths count in steps, so that incidents that are much alike tie, and the newest of them comes first.
+	length := 1 - lengthWeight + lengthWeight*float64(len(words)/usualLength+1)
+	var total float64
+	for _, term := range t {
+		count := float64(strings.Count(words, term) + headWeight*strings.Count(head, term))
+		if count == 0 {
+			return 0
+		}
+		total += count / (count + saturation*length)
+	}
+	return total
+}
+
+func (t terms) pattern() *regexp.Regexp {
+	var quoted []string
+	for _, term := range t {
+		quoted = append(quoted, regexp.QuoteMeta(term))
+	}
+	pattern := regexp.MustCompile("(?i)" + strings.Join(quoted, "|"))
+	pattern.Longest()
+	return pattern
+}
+
+// snippet cuts out the line in which the most terms are found, and marks them.
+func snippet(words string, pattern *regexp.Regexp) string {
+	lines := strings.Split(strings.NewReplacer(MarkStart, `"`, MarkEnd, `"`).Replace(words), "\n")
+	best, most := lines[1], 0
+	for _, line := range append(lines[1:], lines[0]) {
+		found := pattern.FindAllString(strings.ToLower(line), -1)
+		slices.Sort(found)
+		if distinct := len(slices.Compact(found)); distinct > most {
+			best, most = line, distinct
+		}
+	}
+	if first := pattern.FindStringIndex(best); first != nil && first[0] > snippetLead && len(best) > snippetLength {
+		lead := best[first[0]-snippetLead : first[0]]
+		best = "…" + lead[strings.IndexByte(lead, ' ')+1:] + best[first[0]:]
+	}
+	if len(best) > snippetLength {
+		best = best[:snippetLength] + "…"
+	}
+	return pattern.ReplaceAllString(strings.TrimSpace(strings.ToValidUTF8(best, "")), MarkStart+"${0}"+MarkEnd)
+}

@@ -1,0 +1,120 @@
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"hermes-sre/internal/incident"
+	"hermes-sre/internal/logs"
+)
+
+// Lengths in characters.
+const (
+	longestText   = 20_000
+	longestReport = 100_000
+	longestName   = 300
+)
+
+var uidShape = regexp.MustCompile(`^[0-9A-Za-z_-]{8,64}$`)
+
+// Admit makes a record from a file fit to be stored on a host: ended, marked as imported, and with its text cleaned and redacted.
+// The engine calls it, whatever its caller has done.
+func Admit(i *incident.Incident, host string) error {
+	if err := check(i); err != nil {
+		return err
+	}
+	origin := *cmp.Or(i.Imported, &incident.Import{})
+	if origin.Format != incident.CommanderFormat {
+		origin.Format = incident.ArchiveFormat
+	}
+	origin.Report, origin.FormerID = logs.CleanLines(origin.Report, longestReport), logs.Clean(origin.FormerID, 40)
+	i.Imported = nil
+	cleanAll(reflect.ValueOf(i))
+	i.Imported = &origin
+	for _, name := range []*string{&i.ID, &i.Host, &i.Subject, &i.Title, &i.Root, &i.Cause.Kind, &i.Cause.Culprit, (*string)(&i.Category)} {
+		if strings.Contains(*name, "\n") || len(*name) > longestName {
+			*name = logs.Clean(*name, longestName)
+		}
+	}
+	if strings.Contains(i.Cause.Summary, "\n") || len(i.Cause.Summary) > incident.MaxSummary {
+		i.Cause.Summary = logs.Clean(i.Cause.Summary, incident.MaxSummary)
+	}
+	// An id means something only on the host that gave it.
+	if i.Host = cmp.Or(i.Host, host); i.Host != host {
+		origin.FormerID, i.ID = cmp.Or(origin.FormerID, i.ID), ""
+	}
+	i.OpenedAt, i.Category = i.OpenedAt.UTC().Truncate(time.Second), cmp.Or(i.Category, unknownCategory)
+	if i.Fixes == nil {
+		i.Fixes = []incident.Fix{}
+	}
+	end(i)
+	return nil
+}
+
+func check(i *incident.Incident) error {
+	switch {
+	case i == nil:
+		return errors.New("it is empty")
+	case !uidShape.MatchString(i.UID):
+		return fmt.Errorf("its uid must be 8 to 64 letters and digits, not %q", logs.Clean(i.UID, 80))
+	case i.OpenedAt.Year() < 1970 || i.OpenedAt.Year() > 2200:
+		return errors.New("its time of opening is missing, or not between 1970 and 2200")
+	case !slices.Contains(incident.Severities(), i.Severity):
+		return fmt.Errorf("its severity must be P0, P1, P2 or P3, not %q", logs.Clean(string(i.Severity), 40))
+	case i.Status == incident.Resolved && i.ResolvedAt == nil:
+		return errors.New("it is resolved, and has no resolved_at")
+	}
+	return nil
+}
+
+// end leaves nothing that could be approved, run or verified.
+func end(i *incident.Incident) {
+	last := i.OpenedAt
+	if len(i.Timeline) > 0 && i.Timeline[len(i.Timeline)-1].At.After(last) {
+		last = i.Timeline[len(i.Timeline)-1].At
+	}
+	for n := range i.Fixes {
+		if fix := &i.Fixes[n]; fix.Outcome == incident.Waiting {
+			fix.Outcome = incident.Expired
+		} else if fix.Outcome == incident.Running {
+			fix.Outcome = incident.UnknownOutcome
+		}
+	}
+	i.Close(last, importedBy, "it had not ended when its record was written")
+	if i.Status == incident.Closed {
+		i.ResolvedAt = nil
+		if i.Closed.At.IsZero() {
+			i.Closed.At = last
+		}
+	}
+	i.Next = ""
+}
+
+// cleanAll reaches every text, so that a field that the record gains later is not missed.
+func cleanAll(value reflect.Value) {
+	switch value.Kind() {
+	case reflect.String:
+		if value.Len() > 0 && value.CanSet() {
+			value.SetString(logs.CleanLines(value.String(), longestText))
+		}
+	case reflect.Pointer:
+		if !value.IsNil() && value.CanInterface() {
+			cleanAll(value.Elem())
+		}
+	case reflect.Struct:
+		for n := range value.NumField() {
+			cleanAll(value.Field(n))
+		}
+	case reflect.Slice:
+		for n := range value.Len() {
+			cleanAll(value.Index(n))
+		}
+	default:
+	}
+}
