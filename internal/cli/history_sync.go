@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,8 @@ func newHistorySyncCommand(app *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			// An import keeps little and drops much, so collecting less often costs a few megabytes and saves seconds.
+			defer debug.SetGCPercent(debug.SetGCPercent(400))
 			result, shownAt := synced{From: from, Problems: []importer.Problem{}}, time.Now()
 			result.Totals, err = importer.Sync(asCaller(command.Context(), "cli"), engine, from, func(totals importer.Totals, problems []importer.Problem) {
 				for _, problem := range problems {

@@ -53,8 +53,8 @@ func (c *Commander) Incidents(ctx context.Context, query api.IncidentQuery) (api
 	found, err := c.store.Search(ctx, history.Query{Text: query.Text, Filter: filter, ActiveOnly: query.ActiveOnly, Limit: query.Limit})
 	list := api.IncidentList{Host: c.Config().HostName, Incidents: found.Incidents, More: found.More, Snippets: found.Snippets}
 	switch {
-	case found.Loose:
-		list.Note = fmt.Sprintf("No whole word matched. These are matches inside words, among the newest %s.", human.Count(history.Ranked, "incident"))
+	case found.Shallow:
+		list.Note = fmt.Sprintf("Parts of words were looked for in the newest %s only; end a word with * to match its beginning in all.", human.Count(history.Ranked, "incident"))
 	case found.Capped:
 		list.Note = fmt.Sprintf("Only the newest %s were ranked; add a word or a filter to reach older ones.", human.Count(max(history.Ranked, query.Limit), "match"))
 	}

@@ -127,7 +127,7 @@ func (s *Store) rescue(ctx context.Context, old *sql.DB, tx *sql.Tx) (int, error
 	// What decisions rest on comes first, since an import may have put many incidents after it.
 	_ = eachRow(ctx, old, keep, selectRecords+"NOT imported ORDER BY ended_at IS NULL DESC, ended_at DESC")
 	_ = salvage(ctx, old, keep)
-	return len(seen) / 2, failure
+	return len(seen) / 2, cmp.Or(failure, w.index(ctx))
 }
 
 var errEnough = errors.New("enough")

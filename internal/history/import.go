@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"hermes-sre/internal/incident"
 )
@@ -38,8 +37,6 @@ func (s *Store) Unseen(ctx context.Context, fingerprints []int64) ([]int64, erro
 
 // Import stores all of the arrivals or none. It never changes an incident that was recorded here. The caller holds the lock.
 func (s *Store) Import(ctx context.Context, arrivals []Arrival) (added, updated int, err error) {
-	// The index takes rows many times faster in the order of their keys.
-	slices.SortStableFunc(arrivals, func(a, b Arrival) int { return a.Incident.OpenedAt.Compare(b.Incident.OpenedAt) })
 	// The driver starts a goroutine for each statement whose context can end, and a batch is over in a moment.
 	ctx = context.WithoutCancel(ctx)
 	err = s.mergeAnd(ctx, func(tx *sql.Tx) error {
@@ -74,7 +71,7 @@ func (s *Store) Import(ctx context.Context, arrivals []Arrival) (added, updated 
 				return err
 			}
 		}
-		return nil
+		return w.index(ctx)
 	})
 	if err != nil {
 		return 0, 0, fmt.Errorf("cannot import into the history in %s: %w", s.stateDir, err)
@@ -83,9 +80,12 @@ func (s *Store) Import(ctx context.Context, arrivals []Arrival) (added, updated 
 }
 
 // number gives a new arrival its id.
-func (w *writer) number(ctx context.Context, i *incident.Incident, last *int64) error {
+func (w *writer) number(ctx context.Context, i *incident.Incident, last *int64) (err error) {
 	number := numberOf(i)
-	taken, err := w.scan(ctx, "SELECT 1 FROM incidents WHERE number = ?", number, new(int))
+	var taken bool
+	if number > 0 && number <= *last {
+		taken, err = w.scan(ctx, "SELECT 1 FROM incidents WHERE number = ?", number, new(int))
+	}
 	if taken || number <= 0 || number > highestKept {
 		number, i.Imported.FormerID = *last+1, cmp.Or(i.Imported.FormerID, i.ID)
 	}

@@ -5,10 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"hermes-sre/internal/incident"
@@ -34,25 +32,22 @@ func (s *Store) Prune(ctx context.Context, cutoff time.Time, revisions map[strin
 	// The spool is merged first, or a copy there would bring an incident back.
 	err = s.mergeAnd(ctx, func(tx *sql.Tx) error {
 		w := newWriter(tx)
-		// The index is changed fastest in the order of its keys, and a uid begins with the time of opening.
-		for _, uid := range slices.Sorted(maps.Keys(revisions)) {
+		for uid, revision := range revisions {
 			var number, opened int64
 			err := tx.QueryRowContext(ctx, "DELETE FROM incidents WHERE uid = ? AND revision = ? AND ended_at < ? RETURNING number, opened_at",
-				uid, revisions[uid], cutoff.Unix()).Scan(&number, &opened)
+				uid, revision, cutoff.Unix()).Scan(&number, &opened)
 			if errors.Is(err, sql.ErrNoRows) {
 				continue
 			} else if err != nil {
 				return err
 			}
-			if err := w.exec(ctx, deleteWords, wordsKey(time.Unix(opened, 0), number)); err != nil {
-				return err
-			}
+			w.stale = append(w.stale, wordsKey(time.Unix(opened, 0), number))
 			if err := w.exec(ctx, "DELETE FROM records WHERE number = ?", number); err != nil {
 				return err
 			}
 			deleted = append(deleted, incident.FormatID(number))
 		}
-		return nil
+		return w.index(ctx)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot prune the history in %s: %w", s.stateDir, err)

@@ -3,9 +3,12 @@ package history
 import (
 	"context"
 	"database/sql"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,12 +18,11 @@ import (
 const (
 	selectRecords = "SELECT record FROM incidents JOIN records USING (number) WHERE "
 
-	putIncident = `INSERT OR REPLACE INTO incidents (number, uid, revision, status, severity, category, subjects, root, cause,
+	// OR FAIL spares SQLite a journal for each statement. An error rolls the whole transaction back anyway.
+	putIncident = `INSERT OR FAIL INTO incidents (number, uid, revision, status, severity, category, subjects, root, cause,
 		opened_at, ended_at, detect_seconds, recover_seconds, ending, cure, imported, fingerprint)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
-	putRecord   = "INSERT OR REPLACE INTO records (number, record) VALUES (?, ?)"
-	putWords    = "INSERT INTO incident_words (rowid, words) VALUES (?, ?)"
-	deleteWords = "DELETE FROM incident_words WHERE rowid = ?"
+	putRecord = "INSERT OR FAIL INTO records (number, record) VALUES (?, ?)"
 
 	// The rowid of incident_words holds the number in its low bits.
 	numberBits = 32
@@ -31,13 +33,18 @@ func wordsKey(opened time.Time, number int64) int64 {
 	return max(opened.Unix(), 0)/(24*60*60)<<numberBits | number
 }
 
-// writer writes incidents in one transaction, and prepares each statement once.
+// writer writes incidents in one transaction, and prepares each statement once. Its last call must be index.
 type writer struct {
 	tx       *sql.Tx
 	prepared map[string]*sql.Stmt
+	// stale holds the keys to take out of incident_words, and fresh the words to put in.
+	stale []int64
+	fresh map[int64]indexed
 }
 
-func newWriter(tx *sql.Tx) *writer { return &writer{tx, map[string]*sql.Stmt{}} }
+func newWriter(tx *sql.Tx) *writer {
+	return &writer{tx: tx, prepared: map[string]*sql.Stmt{}, fresh: map[int64]indexed{}}
+}
 
 func (w *writer) statement(ctx context.Context, query string) (statement *sql.Stmt, err error) {
 	if w.prepared[query] == nil {
@@ -90,6 +97,11 @@ func (w *writer) put(ctx context.Context, i, stored *incident.Incident, fingerpr
 		return err
 	}
 	number, o := numberOf(i), i.Outline()
+	if stored != nil {
+		if err := w.delete(ctx, number); err != nil {
+			return err
+		}
+	}
 	err = w.exec(ctx, putIncident, number, i.UID, i.Revision, string(i.Status), string(i.Severity), string(i.Category), i.Subjects(), i.Root, i.Cause.Kind,
 		i.OpenedAt.Unix(), endOf(i), o.DetectSeconds, o.RecoverSeconds, string(o.Ending), o.Cure, i.Imported != nil, fingerprint)
 	if err != nil {
@@ -98,17 +110,41 @@ func (w *writer) put(ctx context.Context, i, stored *incident.Incident, fingerpr
 	if err := w.exec(ctx, putRecord, number, string(record)); err != nil {
 		return err
 	}
-	key, words := wordsKey(i.OpenedAt, number), wordsOf(i)
+	key, words := wordsKey(i.OpenedAt, number), indexedOf(i)
 	if stored != nil {
 		oldKey := wordsKey(stored.OpenedAt, number)
-		if oldKey == key && wordsOf(stored) == words {
+		if oldKey == key && indexedOf(stored) == words {
 			return nil
 		}
-		if err := w.exec(ctx, deleteWords, oldKey); err != nil {
+		w.stale = append(w.stale, oldKey)
+		delete(w.fresh, oldKey)
+	}
+	w.fresh[key] = words
+	return nil
+}
+
+func (w *writer) delete(ctx context.Context, number int64) error {
+	if err := w.exec(ctx, "DELETE FROM incidents WHERE number = ?", number); err != nil {
+		return err
+	}
+	return w.exec(ctx, "DELETE FROM records WHERE number = ?", number)
+}
+
+// index brings incident_words up to date. FTS5 writes out a segment whenever another table is written or a key
+// is lower than the last, so it is many times faster to do this at the end, and in order.
+func (w *writer) index(ctx context.Context) error {
+	slices.Sort(w.stale)
+	for _, key := range w.stale {
+		if err := w.exec(ctx, "DELETE FROM incident_words WHERE rowid = ?", key); err != nil {
 			return err
 		}
 	}
-	return w.exec(ctx, putWords, key, words)
+	for _, key := range slices.Sorted(maps.Keys(w.fresh)) {
+		if err := w.exec(ctx, "INSERT INTO incident_words (rowid, words, tags) VALUES (?, ?, ?)", key, w.fresh[key].words, w.fresh[key].tags); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // upsert leaves a newer copy alone.
@@ -121,8 +157,21 @@ func upsert(ctx context.Context, tx *sql.Tx, i *incident.Incident) error {
 	if err != nil || (stored != nil && stored.Revision >= i.Revision) {
 		return err
 	}
-	return w.put(ctx, i, stored, nil)
+	if err := w.put(ctx, i, stored, nil); err != nil {
+		return err
+	}
+	return w.index(ctx)
 }
+
+// indexed is a row of incident_words.
+type indexed struct{ words, tags string }
+
+func indexedOf(i *incident.Incident) indexed {
+	return indexed{wordsOf(i), tagOf(i.Severity) + " " + tagOf(i.Category) + " " + tagOf(i.Status)}
+}
+
+// tagOf spells any value as one token that is no word.
+func tagOf[T ~string](value T) string { return "0t" + hex.EncodeToString([]byte(value)) }
 
 // wordsOf is the text that a search looks in. Its first line names the incident, and its second says what happened.
 func wordsOf(i *incident.Incident) string {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"fmt"
 	"slices"
-	"strings"
 
 	"hermes-sre/internal/incident"
 )
@@ -29,8 +27,8 @@ type Found struct {
 	Snippets map[string]string
 	// More is set when the limit left some out, and Capped when there are older matches that were not ranked.
 	More, Capped bool
-	// Loose is set when the index had no match, and these are the newest incidents that hold the terms inside words.
-	Loose bool
+	// Shallow is set when there are older incidents, in which only whole words were looked for, and that may matter.
+	Shallow bool
 }
 
 // hit is an incident that matches. Its record is read only if it ranks high enough.
@@ -61,14 +59,7 @@ func (s *Store) Search(ctx context.Context, query Query) (Found, error) {
 		if spooled, err = unmerged(ctx, db, spooled); err != nil {
 			return err
 		}
-		most := max(Ranked, query.Limit)
-		if hits, err = storedHits(ctx, db, wanted, selected, true, most+1); err == nil && len(hits) == 0 {
-			hits, err = storedHits(ctx, db, wanted, selected, false, most)
-			found.Loose = len(hits) > 0
-		}
-		if found.Capped = len(hits) > most; found.Capped {
-			hits = hits[:most]
-		}
+		hits, err = search{db, query, wanted}.run(ctx, &found)
 		return err
 	})
 	if err != nil {
@@ -78,7 +69,7 @@ func (s *Store) Search(ctx context.Context, query Query) (Found, error) {
 		key := wordsKey(i.OpenedAt, numberOf(i))
 		hits = slices.DeleteFunc(hits, func(h hit) bool { return h.key == key })
 		if score := wanted.score(wordsOf(i)); score > 0 && selected.matches(i) {
-			hits = append(hits, hit{key, score, i})
+			hits = append(hits, hit{key: key, score: score, spooled: i})
 		}
 	}
 	slices.SortFunc(hits, func(a, b hit) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.key, a.key)) })
@@ -95,47 +86,6 @@ func (s *Store) Search(ctx context.Context, query Query) (Found, error) {
 	return found, nil
 }
 
-// storedHits returns the newest matches. SQLite narrows them down, and the score has the last word.
-// Without the index it reads only the newest incidents, so that a search that finds nothing is quick too.
-func storedHits(ctx context.Context, db *sql.DB, wanted terms, selected selection, useIndex bool, most int) ([]hit, error) {
-	var conditions []string
-	var args []any
-	require := func(condition string, values ...any) {
-		conditions, args = append(conditions, condition), append(args, values...)
-	}
-	match, patterns := wanted.narrow(useIndex)
-	if match != "" {
-		require("incident_words MATCH ?", match)
-	}
-	if !useIndex {
-		require("incident_words.rowid >= (SELECT min(rowid) FROM (SELECT rowid FROM incident_words ORDER BY rowid DESC LIMIT ?))", Ranked)
-	}
-	if selected.where != everything {
-		require(fmt.Sprintf("EXISTS (SELECT 1 FROM incidents WHERE number = incident_words.rowid & %d AND %s)", numberMask, selected.where), selected.args...)
-	}
-	for _, pattern := range patterns {
-		require(`words LIKE ? ESCAPE '\'`, pattern)
-	}
-	require(everything)
-	rows, err := db.QueryContext(ctx, "SELECT rowid, words FROM incident_words WHERE "+strings.Join(conditions, " AND ")+" ORDER BY rowid DESC", args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var hits []hit
-	for len(hits) < most && rows.Next() {
-		var key int64
-		var words string
-		if err := rows.Scan(&key, &words); err != nil {
-			return nil, err
-		}
-		if score := wanted.score(words); score > 0 {
-			hits = append(hits, hit{key: key, score: score})
-		}
-	}
-	return hits, rows.Err()
-}
-
 func (s *Store) recordsOf(ctx context.Context, hits []hit) ([]*incident.Incident, error) {
 	records := []*incident.Incident{}
 	for _, h := range hits {
@@ -150,41 +100,4 @@ func (s *Store) recordsOf(ctx context.Context, hits []hit) ([]*incident.Incident
 		records = append(records, stored...)
 	}
 	return records, nil
-}
-
-const everything = "true"
-
-func (q Query) selection() selection {
-	f := q.Filter
-	s := selection{where: everything, matches: func(i *incident.Incident) bool { return f.Picks(i) && (!q.ActiveOnly || !i.Ended()) }}
-	if q.ActiveOnly {
-		s.require("ended_at IS NULL")
-	}
-	if !f.Since.IsZero() {
-		s.require("opened_at >= ?", f.Since.Unix())
-	}
-	if !f.Until.IsZero() {
-		s.require("opened_at < ?", f.Until.Unix())
-	}
-	if f.Subject != "" {
-		s.require("instr(subjects, ?) > 0", strings.ToLower(f.Subject))
-	}
-	requireAny(&s, "severity", f.Severities)
-	requireAny(&s, "category", f.Categories)
-	requireAny(&s, "status", f.Statuses)
-	return s
-}
-
-func (s *selection) require(condition string, args ...any) {
-	s.where, s.args = s.where+" AND "+condition, append(s.args, args...)
-}
-
-func requireAny[T ~string](s *selection, column string, values []T) {
-	var args []any
-	for _, value := range values {
-		args = append(args, string(value))
-	}
-	if len(args) > 0 {
-		s.require(column+" IN (?"+strings.Repeat(", ?", len(args)-1)+")", args...)
-	}
 }

@@ -6,13 +6,10 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
 const (
-	// A shorter word is matched whole, since too many words begin with it.
-	shortestPrefix = 3
-	mostTerms      = 40
+	mostTerms = 40
 
 	snippetLead, snippetLength = 50, 180 // bytes
 
@@ -20,8 +17,14 @@ const (
 	MarkStart, MarkEnd = "«", "»"
 )
 
-// terms are the texts, in lower case, that an incident must hold.
-type terms []string
+// term is a text, in lower case, that an incident must hold.
+type term struct {
+	text string
+	// prefix is set when it was typed with a star at its end.
+	prefix bool
+}
+
+type terms []term
 
 // termsOf takes what is in double quotes as one term. No character is an operator.
 func termsOf(text string) terms {
@@ -30,15 +33,15 @@ func termsOf(text string) terms {
 	for n, part := range parts {
 		words := strings.FieldsFunc(part, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 		if quoted := n%2 == 1 && n < len(parts)-1; quoted && len(words) > 0 {
-			found = append(found, strings.Join(words, " "))
+			found = append(found, term{text: strings.Join(words, " ")})
 			continue
 		}
 		for _, word := range words {
-			found = append(found, cmp.Or(strings.TrimRight(strings.Trim(word, "'*‘’“”«»(),;?!"), ".:"), word))
+			found = append(found, term{cmp.Or(strings.TrimRight(strings.Trim(word, "'*‘’“”«»(),;?!"), ".:"), word), strings.HasSuffix(word, "*")})
 		}
 	}
 	if len(found) == 0 && len(parts) > 1 {
-		return terms{`"`}
+		return terms{{text: `"`}}
 	}
 	return found[:min(len(found), mostTerms)]
 }
@@ -48,25 +51,24 @@ func isIndexed(r rune) bool {
 	return r >= '0' && r <= '9' || unicode.In(r, unicode.Lu, unicode.Ll) && unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic, unicode.Armenian)
 }
 
-// narrow gives the FTS5 query and the LIKE patterns that every match satisfies. Either may be empty.
-func (t terms) narrow(useIndex bool) (match string, patterns []string) {
-	var phrases []string
+// phrases are what the index can look up of the terms.
+func (t terms) phrases() (phrases []string) {
 	for _, term := range t {
-		words := strings.FieldsFunc(term, func(r rune) bool { return !isIndexed(r) })
-		if useIndex && len(words) > 0 {
-			phrase, last := `"`+strings.Join(words, " ")+`"`, words[len(words)-1]
-			if end, _ := utf8.DecodeLastRuneInString(term); unicode.IsLetter(end) && utf8.RuneCountInString(last) >= shortestPrefix {
-				phrase += "*"
-			}
-			phrases = append(phrases, phrase)
-		}
-		// LIKE knows the case of ASCII letters only.
-		hasCase := strings.ContainsFunc(term, func(r rune) bool { return r > unicode.MaxASCII && unicode.SimpleFold(r) != r })
-		if whole := useIndex && len(words) == 1 && words[0] == term; !whole && !hasCase {
-			patterns = append(patterns, "%"+strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(term)+"%")
+		if words := strings.FieldsFunc(term.text, func(r rune) bool { return !isIndexed(r) }); len(words) > 0 {
+			phrases = append(phrases, `"`+strings.Join(words, " ")+`"`+map[bool]string{true: "*"}[term.prefix])
 		}
 	}
-	return strings.Join(phrases, " "), patterns
+	return phrases
+}
+
+// patterns are for LIKE, which knows the case of ASCII letters only. They leave out a term with other such letters.
+func (t terms) patterns() (patterns []string) {
+	for _, term := range t {
+		if !strings.ContainsFunc(term.text, func(r rune) bool { return r > unicode.MaxASCII && unicode.SimpleFold(r) != r }) {
+			patterns = append(patterns, "%"+strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(term.text)+"%")
+		}
+	}
+	return patterns
 }
 
 // score is BM25 with every term weighed alike, in which a match in the first two lines counts four times.
@@ -81,7 +83,7 @@ func (t terms) score(words string) float64 {
 	length := 1 - lengthWeight + lengthWeight*float64(len(words)/usualLength+1)
 	var total float64
 	for _, term := range t {
-		count := float64(strings.Count(words, term) + headWeight*strings.Count(head, term))
+		count := float64(strings.Count(words, term.text) + headWeight*strings.Count(head, term.text))
 		if count == 0 {
 			return 0
 		}
@@ -93,7 +95,7 @@ func (t terms) score(words string) float64 {
 func (t terms) pattern() *regexp.Regexp {
 	var quoted []string
 	for _, term := range t {
-		quoted = append(quoted, regexp.QuoteMeta(term))
+		quoted = append(quoted, regexp.QuoteMeta(term.text))
 	}
 	pattern := regexp.MustCompile("(?i)" + strings.Join(quoted, "|"))
 	pattern.Longest()

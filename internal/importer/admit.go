@@ -33,7 +33,7 @@ func Admit(i *incident.Incident, host string) error {
 	if origin.Format != incident.CommanderFormat {
 		origin.Format = incident.ArchiveFormat
 	}
-	origin.Report, origin.FormerID = logs.CleanLines(origin.Report, longestReport), logs.Clean(origin.FormerID, 40)
+	origin.Report, origin.FormerID = logs.CleanLines(strings.TrimSpace(origin.Report), longestReport), logs.Clean(origin.FormerID, 40)
 	i.Imported = nil
 	cleanAll(reflect.ValueOf(i))
 	i.Imported = &origin

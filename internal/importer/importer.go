@@ -4,7 +4,6 @@ package importer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,8 +16,9 @@ import (
 )
 
 const (
-	// batchBytes keeps a request within the 1 MiB that the service takes, and its hold on the history short.
-	batchBytes = 1000 << 10
+	// batchBytes keeps the usual request within the 1 MiB that the service takes, and its hold on the history short.
+	batchBytes       = 950 << 10
+	emptyRecordBytes = 1000
 	// The engine is asked about so many items, or so much text, at a time.
 	itemsPerQuestion, bytesPerQuestion = 2000, 4 << 20
 )
@@ -56,8 +56,8 @@ func (p Problem) String() string {
 
 // batch is what the reader hands to the writer.
 type batch struct {
-	request api.ImportRequest
-	// places says where each record of the request came from.
+	records []api.ImportRecord
+	// places says where each record came from.
 	places    []item
 	bytes     int
 	unchanged int
@@ -98,7 +98,7 @@ func Sync(ctx context.Context, engine Engine, path string, progress func(Totals,
 func (b batch) store(ctx context.Context, engine Engine, folder string, totals *Totals) (problems []Problem, err error) {
 	var result api.Imported
 	if len(b.places) > 0 {
-		if result, err = engine.Import(ctx, b.request); err != nil {
+		if result, err = importAll(ctx, engine, b.records); err != nil {
 			return nil, err
 		}
 	}
@@ -116,6 +116,30 @@ func (b batch) store(ctx context.Context, engine Engine, folder string, totals *
 	totals.Unchanged += b.unchanged + len(b.places) - result.Added - result.Updated - len(result.Refused)
 	totals.Skipped += len(problems)
 	return problems, nil
+}
+
+// importAll halves a batch that is turned down as a whole, as one is that turns out too large for the service.
+func importAll(ctx context.Context, engine Engine, records []api.ImportRecord) (api.Imported, error) {
+	result, err := engine.Import(ctx, api.ImportRequest{Records: records})
+	if problem, ok := errors.AsType[*api.Problem](err); !ok || problem.Kind != api.BadRequest {
+		return result, err
+	}
+	if len(records) == 1 {
+		return api.Imported{Refused: map[int]string{0: err.Error()}}, nil
+	}
+	result = api.Imported{Refused: map[int]string{}}
+	half := (len(records) + 1) / 2
+	for _, from := range []int{0, half} {
+		part, err := importAll(ctx, engine, records[from:min(from+half, len(records))])
+		if err != nil {
+			return result, err
+		}
+		result.Added, result.Updated = result.Added+part.Added, result.Updated+part.Updated
+		for n, reason := range part.Refused {
+			result.Refused[from+n] = reason
+		}
+	}
+	return result, nil
 }
 
 // reader reads only the items that the engine has not seen, while the batch before is being stored.
@@ -173,24 +197,22 @@ func (r *reader) take(ctx context.Context, items []item) error {
 
 func (r *reader) add(ctx context.Context, it item) error {
 	record := api.ImportRecord{Fingerprint: it.fingerprint}
-	var encoded []byte
-	if record.Incident, it.problem = r.read(it); it.problem == nil {
-		encoded, it.problem = json.Marshal(record)
-	}
-	if len(encoded) > batchBytes {
-		it.problem = errors.New("it is larger than 1 MB")
+	record.Incident, it.problem = r.read(it)
+	size := len(it.line)
+	if it.problem == nil && record.Incident.Imported != nil {
+		size += len(record.Incident.Imported.Report) + emptyRecordBytes
 	}
 	if it.line = nil; it.problem != nil {
 		r.next.bad = append(r.next.bad, it)
 		return nil
 	}
-	if r.next.bytes+len(encoded) > batchBytes {
+	if r.next.bytes+size > batchBytes {
 		if err := r.send(ctx); err != nil {
 			return err
 		}
 	}
-	r.next.request.Records, r.next.places = append(r.next.request.Records, record), append(r.next.places, it)
-	r.next.bytes += len(encoded) + len(",")
+	r.next.records, r.next.places = append(r.next.records, record), append(r.next.places, it)
+	r.next.bytes += size
 	return nil
 }
 

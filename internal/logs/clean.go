@@ -30,17 +30,17 @@ func CleanLines(text string, limit int) string {
 	return cut(strings.Trim(out.String(), "\n"), limit)
 }
 
-// isTidy recognises the usual line, which has nothing to remove or fold.
+// isTidy recognises the usual text, which has nothing to remove or fold.
 func isTidy(text string) bool {
 	previous := byte(' ')
 	for at := range len(text) {
 		current := text[at]
-		if current < ' ' || current > '~' || current == ' ' && previous == ' ' {
+		if current < ' ' && current != '\n' || current > '~' || current <= ' ' && previous == ' ' {
 			return false
 		}
 		previous = current
 	}
-	return previous != ' '
+	return previous > ' '
 }
 
 // printable runs before Redact, so that a colour code or an invisible character cannot hide a secret's name.

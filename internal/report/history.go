@@ -18,7 +18,7 @@ const toTheMinute = "2006-01-02 15:04"
 func Incidents(list api.IncidentList) string {
 	p := newPage()
 	if len(list.Incidents) == 0 {
-		p.Line("No incidents found on %s.", list.Host)
+		p.Line("%s", strings.TrimSpace(fmt.Sprintf("No incidents found on %s. %s", list.Host, list.Note)))
 		return p.String()
 	}
 	more := ""

@@ -31,9 +31,13 @@ CREATE INDEX incidents_by_fingerprint ON incidents (fingerprint) WHERE fingerpri
 
 -- Its rowid is the day of opening times 2^32, plus the number, so that hits come newest first whenever they were imported.
 -- Letters without case are left out of the index: many of their scripts put no spaces between words.
+-- `tags` has a token each for the severity, the category and the status, so that the index can filter by them.
 CREATE VIRTUAL TABLE incident_words USING fts5 (
-    words, columnsize = 0, tokenize = "unicode61 remove_diacritics 0 categories 'Lu Ll Lt Nd'"
+    words, tags, columnsize = 0, tokenize = "unicode61 remove_diacritics 0 categories 'Lu Ll Lt Nd'"
 );
+-- Merging 16 segments at a time, not 4, halves the work of a large import.
+INSERT INTO incident_words (incident_words, rank) VALUES ('automerge', 16);
+INSERT INTO incident_words (incident_words, rank) VALUES ('crisismerge', 48);
 
 CREATE TABLE samples (
     at     INTEGER PRIMARY KEY, -- Unix seconds

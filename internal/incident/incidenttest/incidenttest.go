@@ -109,8 +109,9 @@ func opened(n int, at time.Time, dice *rand.Rand) (*incident.Incident, fault) {
 		}
 	}
 	f := weighted[dice.IntN(len(weighted))]
+	reasons := map[incident.Severity]string{incident.P0: "an outage", incident.P1: "minutes from an outage", incident.P2: "degraded", incident.P3: "a warning"}
 	finding := incident.Finding{
-		Host: Host, Severity: f.severity, SeverityReason: f.title, Category: f.category, Subject: f.subject, Title: f.title, Root: f.root, Plan: []incident.Step{},
+		Host: Host, Severity: f.severity, SeverityReason: reasons[f.severity], Category: f.category, Subject: f.subject, Title: f.title, Root: f.root, Plan: []incident.Step{},
 		Symptoms: []incident.Symptom{{
 			Kind: f.symptom, Subject: f.subject, Since: at.Add(-time.Duration(20+dice.IntN(25)) * time.Second), Before: incident.Measurement{At: at, Text: f.title},
 		}},
