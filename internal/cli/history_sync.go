@@ -38,10 +38,14 @@ func newHistorySyncCommand(app *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// An import keeps little and drops much, so collecting less often costs a few megabytes and saves seconds.
-			defer debug.SetGCPercent(debug.SetGCPercent(400))
+			batch := importer.LocalBatch
+			if app.Service != "" {
+				batch = importer.ServiceBatch
+			}
+			// An import keeps little and drops much, so collecting less often costs memory for a moment and saves seconds.
+			defer debug.SetGCPercent(debug.SetGCPercent(200))
 			result, shownAt := synced{From: from, Problems: []importer.Problem{}}, time.Now()
-			result.Totals, err = importer.Sync(asCaller(command.Context(), "cli"), engine, from, func(totals importer.Totals, problems []importer.Problem) {
+			result.Totals, err = importer.Sync(asCaller(command.Context(), "cli"), engine, from, batch, func(totals importer.Totals, problems []importer.Problem) {
 				for _, problem := range problems {
 					app.notef("%s", problem)
 				}

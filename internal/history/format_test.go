@@ -92,7 +92,7 @@ func TestEveryFormatIsReadWhole(t *testing.T) {
 		if diff := cmp.Diff(fixtureContents(), got); diff != "" {
 			t.Errorf("format %d: %s", format, diff)
 		}
-		ids(store.Search(ctx, "web-01 cleanup", 5))(t, "INC-1")
+		ids(search(ctx, store, "web-01 cleanup", 5))(t, "INC-1")
 		add(t, store, "nginx")
 		ids(store.Active(ctx))(t, "INC-2 INC-3")
 	}

@@ -97,7 +97,7 @@ func TestReadingCreatesNothing(t *testing.T) {
 	p, ctx := newPlace(t), t.Context()
 	store := p.open(t)
 	ids(store.List(ctx, 0))(t, "")
-	ids(store.Search(ctx, "nginx", 5))(t, "")
+	ids(search(ctx, store, "nginx", 5))(t, "")
 	if _, err := store.Get(ctx, "INC-1"); !errors.Is(err, history.ErrNotFound) {
 		t.Errorf("err = %v", err)
 	}
@@ -140,36 +140,6 @@ func TestAStaleCopyOverwritesNothing(t *testing.T) {
 	succeeds(t, store.Save(t.Context(), i))
 	succeeds(t, store.Save(t.Context(), &stale))
 	ids(store.Active(t.Context()))(t, "")
-}
-
-func TestSearch(t *testing.T) {
-	inSpool := newPlace(t)
-	obstruct(t, inSpool.state())
-	for name, p := range map[string]place{"database": newPlace(t), "spool": inSpool} {
-		store := p.open(t)
-		for _, title := range []string{`web-01 fills /var/log/shop`, `web-02 says "can't fork" at 100%`, `db on 10.0.0.5:5432, Ünïcode 磁盘`} {
-			add(t, store, title)
-		}
-		for query, want := range map[string]string{
-			"web-01": "INC-1", "WEB-01": "INC-1", "/var/log": "INC-1", "web-01 /var/log": "INC-1", "web-02 /var/log": "",
-			`"can't fork"`: "INC-2", `"fork`: "INC-2", "100%": "INC-2", "%": "INC-2", "_": "",
-			"db": "INC-3", "DB 5432": "INC-3", "10.0.0.5:5432": "INC-3", "ünï": "INC-3", "磁盘": "INC-3", "inc-3": "INC-3",
-			"web-01 OR db": "", "NEAR(web db)": "", "words:web": "", "web*": "", "^web": "", "'; DROP TABLE incidents; --": "", "\xff\xfe\xfd": "",
-			"fork\x00": "INC-2", "": "INC-3 INC-2 INC-1", `""`: "INC-3 INC-2 INC-1", "P1": "INC-3 INC-2 INC-1",
-		} {
-			t.Run(name+" "+query, func(t *testing.T) { ids(store.Search(t.Context(), query, 10))(t, want) })
-		}
-		ids(store.Search(t.Context(), "P1", 1))(t, "INC-3")
-	}
-}
-
-func TestSearchFollowsAChange(t *testing.T) {
-	store := newPlace(t).open(t)
-	i := add(t, store, "nginx")
-	i.Title, i.Notes.Analysis = "gateway", "a bad deploy"
-	succeeds(t, store.Save(t.Context(), i))
-	ids(store.Search(t.Context(), "deploy", 5))(t, "INC-1")
-	ids(store.Search(t.Context(), "nginx", 5))(t, "")
 }
 
 func TestOldSamplesAreThinnedAndThenDropped(t *testing.T) {

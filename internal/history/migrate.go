@@ -54,7 +54,6 @@ func (s *Store) Compatible(ctx context.Context) error {
 	return newer
 }
 
-// migrate applies what is missing in one transaction, so a crash leaves the old format whole.
 func migrate(ctx context.Context, db *sql.DB) error {
 	if version, err := formatVersion(ctx, db); err != nil || version >= FormatVersion {
 		return err
@@ -62,34 +61,45 @@ func migrate(ctx context.Context, db *sql.DB) error {
 	if err := useWriteAheadLog(ctx, db); err != nil {
 		return err
 	}
-	names, err := fs.Glob(migrations, "migrations/*.sql")
+	scripts, err := migrationScripts()
 	if err != nil {
 		return err
 	}
+	return apply(ctx, db, scripts)
+}
+
+func migrationScripts() (scripts []string, err error) {
+	names, err := fs.Glob(migrations, "migrations/*.sql")
+	for _, name := range names {
+		script, readErr := migrations.ReadFile(name)
+		scripts, err = append(scripts, string(script)), errors.Join(err, readErr)
+	}
+	return scripts, err
+}
+
+// apply runs the missing scripts in one transaction, so a crash leaves the old format whole.
+func apply(ctx context.Context, db *sql.DB, scripts []string) error {
 	return transact(ctx, db, func(tx *sql.Tx) error {
 		version, err := formatVersion(ctx, tx)
-		if err != nil || version >= FormatVersion {
+		if err != nil || version >= len(scripts) {
 			return err
 		}
-		for _, name := range names[version:] {
-			script, err := migrations.ReadFile(name)
-			if err != nil {
-				return err
-			}
-			if _, err := tx.ExecContext(ctx, string(script)); err != nil {
-				return fmt.Errorf("%s: %w", name, err)
+		for ; version < len(scripts); version++ {
+			if _, err := tx.ExecContext(ctx, scripts[version]); err != nil {
+				return fmt.Errorf("migrating to format %d: %w", version+1, err)
 			}
 		}
-		_, err = tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", FormatVersion))
+		_, err = tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", version))
 		return err
 	})
 }
 
-// useWriteAheadLog also lets a new file shrink after a prune. It retries by itself: SQLite does not wait when two processes switch a new file at once.
+// useWriteAheadLog also gives a new file pages that hold several records, and lets it shrink after a prune.
+// It retries by itself: SQLite does not wait when two processes switch a new file at once.
 func useWriteAheadLog(ctx context.Context, db *sql.DB) (err error) {
 	for range 40 {
 		var failure *sqlite.Error
-		_, err = db.ExecContext(ctx, "PRAGMA auto_vacuum = full; PRAGMA journal_mode = wal")
+		_, err = db.ExecContext(ctx, "PRAGMA page_size = 8192; PRAGMA auto_vacuum = full; PRAGMA journal_mode = wal")
 		if !errors.As(err, &failure) || failure.Code()&0xff != sqlite3.SQLITE_BUSY {
 			break
 		}

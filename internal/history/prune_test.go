@@ -42,7 +42,7 @@ func TestPruneDeletesOnlyWhatEndedLongAgoAndIsUnchanged(t *testing.T) {
 	if deleted, err := store.Prune(ctx, cutoff, revisions); err != nil || !slices.Equal(deleted, []string{"INC-4"}) {
 		t.Fatalf("deleted %v, %v; want INC-4 alone", deleted, err)
 	}
-	if found, err := store.Search(ctx, "wombat", 10); err != nil || len(found) != 3 {
+	if found, err := search(ctx, store, "wombat", 10); err != nil || len(found) != 3 {
 		t.Errorf("a search finds %d, %v; want 3", len(found), err)
 	}
 	if next := add(incident.Open, nil); next.ID != "INC-5" {

@@ -53,7 +53,7 @@ func TestWhatCannotBeStoredIsSpooledAndMergedLater(t *testing.T) {
 				t.Helper()
 				ids(other.List(ctx, 0))(t, "INC-3 INC-2 INC-1")
 				ids(other.Active(ctx))(t, "INC-3 INC-2")
-				ids(other.Search(ctx, "planned", 5))(t, "INC-1")
+				ids(search(ctx, other, "planned", 5))(t, "INC-1")
 				expectFact(t, other, "new")
 				if other.Spooling() != spooling {
 					t.Errorf("spooling = %t", other.Spooling())
@@ -101,7 +101,7 @@ func TestASpooledIncidentWhoseNumberIsTakenIsKept(t *testing.T) {
 	succeeds(t, store.Save(ctx, spooled))
 	ids(store.List(ctx, 0))(t, "INC-2 INC-1")
 	ids(store.Active(ctx))(t, "INC-1")
-	ids(store.Search(ctx, "planned", 5))(t, "INC-2")
+	ids(search(ctx, store, "planned", 5))(t, "INC-2")
 }
 
 func TestNowhereToWrite(t *testing.T) {

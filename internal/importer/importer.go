@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	// batchBytes keeps the usual request within the 1 MiB that the service takes, and its hold on the history short.
-	batchBytes       = 950 << 10
+	// LocalBatch is the bytes in a batch that keep each hold on the history to a fraction of a second.
+	// ServiceBatch keeps the usual request within the 1 MiB that the service takes.
+	LocalBatch, ServiceBatch = 6 << 20, 950 << 10
+
 	emptyRecordBytes = 1000
 	// The engine is asked about so many items, or so much text, at a time.
 	itemsPerQuestion, bytesPerQuestion = 2000, 4 << 20
@@ -66,7 +68,7 @@ type batch struct {
 
 // Sync imports a folder or a file, and calls progress after each batch with the totals so far and the batch's problems.
 // What it has counted is stored, even if it then fails.
-func Sync(ctx context.Context, engine Engine, path string, progress func(Totals, []Problem)) (Totals, error) {
+func Sync(ctx context.Context, engine Engine, path string, batchBytes int, progress func(Totals, []Problem)) (Totals, error) {
 	from, err := openSource(path)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
@@ -79,7 +81,7 @@ func Sync(ctx context.Context, engine Engine, path string, progress func(Totals,
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(batches)
-		return (&reader{source: from, engine: engine, batches: batches}).run(ctx)
+		return (&reader{source: from, engine: engine, batchBytes: batchBytes, batches: batches}).run(ctx)
 	})
 	group.Go(func() error {
 		for b := range batches {
@@ -145,9 +147,10 @@ func importAll(ctx context.Context, engine Engine, records []api.ImportRecord) (
 // reader reads only the items that the engine has not seen, while the batch before is being stored.
 type reader struct {
 	*source
-	engine  Engine
-	batches chan<- batch
-	next    batch
+	engine     Engine
+	batchBytes int
+	batches    chan<- batch
+	next       batch
 }
 
 func (r *reader) run(ctx context.Context) error {
@@ -206,7 +209,7 @@ func (r *reader) add(ctx context.Context, it item) error {
 		r.next.bad = append(r.next.bad, it)
 		return nil
 	}
-	if r.next.bytes+size > batchBytes {
+	if r.next.bytes+size > r.batchBytes {
 		if err := r.send(ctx); err != nil {
 			return err
 		}

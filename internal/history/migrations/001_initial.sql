@@ -35,7 +35,8 @@ CREATE INDEX incidents_by_fingerprint ON incidents (fingerprint) WHERE fingerpri
 CREATE VIRTUAL TABLE incident_words USING fts5 (
     words, tags, columnsize = 0, tokenize = "unicode61 remove_diacritics 0 categories 'Lu Ll Lt Nd'"
 );
--- Merging 16 segments at a time, not 4, halves the work of a large import.
+-- Fewer and larger segments, merged 16 at a time, halve the work of a large import.
+INSERT INTO incident_words (incident_words, rank) VALUES ('hashsize', 8388608);
 INSERT INTO incident_words (incident_words, rank) VALUES ('automerge', 16);
 INSERT INTO incident_words (incident_words, rank) VALUES ('crisismerge', 48);
 
