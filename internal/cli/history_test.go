@@ -4,15 +4,18 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"hermes-sre/internal/history"
 	"hermes-sre/internal/host/hosttest"
+	"hermes-sre/internal/host/sim"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/incidenttest"
 )
@@ -81,7 +84,7 @@ func TestTheWatchdogSetsADamagedHistoryAsideAndGoesOn(t *testing.T) {
 	rubbish := bytes.Repeat([]byte("not a database\n"), 1000)
 	s.write(filepath.Join(s.stateDir, history.FileName), rubbish)
 	s.run(1, "history list", "damaged", "history repair")
-	s.run(2, "check", "history")
+	s.run(0, "check", "damaged")
 
 	ctx, stop := context.WithCancel(t.Context())
 	s.After(time.Minute, s.Redis.Kill)
@@ -142,5 +145,24 @@ func TestAKilledImportOrPruneLosesNothing(t *testing.T) {
 	s.run(0, "history sync "+archive, "0 skipped")
 	if s.run(0, "history list --json") != before || len(s.list()) != count {
 		t.Error("the history and the archive together are not what the history was")
+	}
+}
+
+func TestAnIncidentKeepsItsMetricFromBeforeAndAfterTheFix(t *testing.T) {
+	s := newShell(t, "auto_remediate: true\nremediation_allowlist: {kill_processes: [miner]}")
+	ctx, stop := context.WithCancel(t.Context())
+	s.After(3*time.Minute, func() { s.Spawn(sim.Program{Name: "miner"}).Spin(6400) })
+	s.After(8*time.Minute, stop)
+	s.runUntil(ctx, 0, "watch", "resolved")
+	i := s.list()[0]
+	if i.Metric == nil || i.Metric.Name != "CPU busy" {
+		t.Fatalf("metric = %+v", i.Metric)
+	}
+	var course []string
+	for _, point := range i.Metric.Points {
+		course = append(course, fmt.Sprintf("fixed %t, high %t", point[0] > i.Fixes[0].EndedAt.Sub(i.OpenedAt).Seconds(), point[1] >= 90))
+	}
+	if want := []string{"fixed false, high false", "fixed false, high true", "fixed true, high false"}; !slices.Equal(slices.Compact(course), want) {
+		t.Errorf("points = %v", i.Metric.Points)
 	}
 }

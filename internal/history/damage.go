@@ -60,8 +60,10 @@ func (s *Store) Damaged() bool {
 func (s *Store) Examine(ctx context.Context) error {
 	return s.read(ctx, func(db *sql.DB) error {
 		var verdict string
-		err := db.QueryRowContext(ctx, `SELECT CASE WHEN EXISTS (SELECT 1 FROM records WHERE NOT json_valid(record))
-			THEN 'a record is not JSON' ELSE (SELECT * FROM pragma_quick_check(1)) END`).Scan(&verdict)
+		err := db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict)
+		if err == nil && verdict == "ok" {
+			err = db.QueryRowContext(ctx, "SELECT coalesce((SELECT 'record ' || number FROM records WHERE NOT json_valid(record)), 'ok')").Scan(&verdict)
+		}
 		if err == nil && verdict != "ok" {
 			return fmt.Errorf("%w: %s", errGarbled, verdict)
 		}

@@ -110,7 +110,7 @@ func (e entry) incident(report string) (*incident.Incident, error) {
 	if summary != "" {
 		i.Root = "said:" + i.Title
 	}
-	i.Record(at, "detected", "Hermes Incident Commander", cmp.Or(e.readings(), "from its report"))
+	i.Record(at, "detected", "Hermes Incident Commander", cmp.Or(e.readings(), "No readings were recorded."))
 	if e.Flapping {
 		i.Record(at, "flapping", "", "It was one of a series.")
 	}

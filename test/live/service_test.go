@@ -80,9 +80,14 @@ remediation_allowlist: {restart_services: [%[1]s], kill_processes: [sleep], clea
 	h.Shell(`systemctl kill -s KILL nginx; await systemctl is-failed -q nginx; remember "$B"`)
 	id, _ := diagnosed(client, "nginx")
 	client.Call("apply_fix", fmt.Sprintf(`{"incident_id": %q, "action": "restart_service", "target": %q}`, id, h.B), "waits for approval")
-	for _, control := range []string{"approve " + id, "deny " + id, "ack " + id, "retry " + id, "close --reason x " + id, "silence --for 1h", "history prune --yes"} {
+	for _, control := range []string{"approve " + id, "deny " + id, "ack " + id, "retry " + id, "close --reason x " + id, "silence --for 1h", "history prune --yes", "history sync /etc/hostname", "history repair"} {
 		member.says(false, "only root may.*sudo", "hermes-sre "+control)
 	}
+	// The service sees neither /tmp nor a home, so these work only because the command reads and writes the files itself.
+	h.says(true, "Imported 3,000 incidents", `mkdir /tmp/old; seq -f '{"timestamp": "2025-03-01T10:15:00Z", "root_cause": "fault %g"}' 3000 >/tmp/old/history.jsonl
+hermes-sre history sync /tmp/old`)
+	member.says(true, "«2999»", "hermes-sre history search 2999 --status closed")
+	member.says(true, "leaves out", "hermes-sre dashboard --output /tmp/page.html; test -O /tmp/page.html")
 	member.says(false, "Permission denied", "echo 'approve_in_chat: true' >>"+ConfigPath)
 	member.says(false, "Permission denied", "cat "+serviceSecrets)
 	member.says(false, "Permission denied", "cat /var/lib/hermes-sre/history.db")

@@ -135,6 +135,7 @@ func BenchmarkReports(b *testing.B) {
 	} {
 		p.measure(b, "search "+search[0], 9, search[1], append([]string{"history", "search"}, strings.Fields(search[0])...)...)
 	}
+	p.measure(b, "repair", 1, "sound", "history", "repair")
 	p.measure(b, "stats", 3, "100,000 incidents", "history", "stats")
 	p.measureDashboard(b)
 }
