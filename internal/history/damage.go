@@ -102,7 +102,7 @@ func (s *Store) SetAside(ctx context.Context, now time.Time) (folder string, res
 func openAside(path string) (*sql.DB, error) { return connect(path, "mode=ro") }
 
 // rescue passes over whatever cannot be read. Only a failure to write is an error.
-func (s *Store) rescue(ctx context.Context, old *sql.DB, tx *sql.Tx) (int, error) {
+func (s *Store) rescue(ctx context.Context, old *sql.DB, tx *sql.Tx) (rescued int, err error) {
 	last, _ := lastNumber(ctx, old)
 	if _, err := tx.ExecContext(ctx, "INSERT INTO sqlite_sequence (name, seq) SELECT 'incidents', ? WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence)",
 		max(last, s.lastReported())); err != nil {
@@ -119,17 +119,21 @@ func (s *Store) rescue(ctx context.Context, old *sql.DB, tx *sql.Tx) (int, error
 	keep := func(record []byte) error {
 		if i, err := decode(record); err == nil && numberOf(i) > 0 && !seen[i.ID] && !seen[i.UID] {
 			seen[i.ID], seen[i.UID] = true, true
+			rescued++
 			failure = cmp.Or(failure, w.put(ctx, i, nil, nil))
 		}
-		if len(seen)/2 >= mostRescued {
+		if rescued >= mostRescued {
 			return errEnough
 		}
 		return failure
 	}
 	// What decisions rest on comes first, since an import may have put many incidents after it.
-	_ = eachRow(ctx, old, keep, selectRecords+"NOT imported ORDER BY ended_at IS NULL DESC, ended_at DESC")
+	_ = eachRow(ctx, old, func(number []byte) error {
+		_ = eachRow(ctx, old, keep, "SELECT record FROM records WHERE number = ?", string(number))
+		return failure
+	}, "SELECT number FROM incidents WHERE NOT imported ORDER BY ended_at IS NULL DESC, ended_at DESC LIMIT ?", mostRescued)
 	_ = salvage(ctx, old, keep)
-	return len(seen) / 2, cmp.Or(failure, w.index(ctx))
+	return rescued, cmp.Or(failure, w.index(ctx))
 }
 
 var errEnough = errors.New("enough")
@@ -156,7 +160,7 @@ func salvage(ctx context.Context, db *sql.DB, visit func([]byte) error) error {
 	below = min(below, math.MaxInt32) + 1
 	// The step grows while nothing can be read, so that a file that is all damage is soon done with.
 	for failures := int64(0); below > 1 && ctx.Err() == nil; below, failures = below-1-failures/64, failures+1 {
-		rows, err := db.QueryContext(ctx, "SELECT number, record FROM records WHERE number < ? ORDER BY number DESC", below)
+		rows, err := db.QueryContext(ctx, "SELECT number, record FROM records WHERE number <= ? ORDER BY number DESC", below-1)
 		if err != nil {
 			continue
 		}
