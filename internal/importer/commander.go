@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/oklog/ulid/v2"
+	"golang.org/x/text/unicode/norm"
 
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/logs"
@@ -69,6 +70,9 @@ func entryOf(name, report string) (entry, error) {
 	if parts == nil {
 		return entry{}, errors.New("no line of history.jsonl names it, and its name is not like 20260105T031209Z-disk.md")
 	}
+	if strings.TrimSpace(report) == "" {
+		return entry{}, errors.New("it is empty")
+	}
 	e := entry{Timestamp: strings.Join(parts[1:4], "") + "T" + strings.Join(parts[4:7], "") + "Z", Category: parts[7], Severity: report}
 	for line := range strings.Lines(report) {
 		if e.RootCause = loose(strings.Trim(line, "#*> \t\n")); e.RootCause != "" && line[0] != '>' {
@@ -94,7 +98,7 @@ func (e entry) incident(report string) (*incident.Incident, error) {
 		severity, reason = incident.P2, "Hermes Incident Commander gave no rating"
 	}
 	summary := logs.Clean(string(e.RootCause), incident.MaxSummary)
-	digest := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q", at.UnixNano(), category, severity, e.RootCause, e.readings()))
+	digest := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q", at.UnixNano(), category, severity, norm.NFC.String(summary), e.readings()))
 	var uid ulid.ULID
 	_, _ = uid.SetTime(ulid.Timestamp(at)), uid.SetEntropy(digest[:10]) // Admit refuses a time that does not fit
 	i := &incident.Incident{

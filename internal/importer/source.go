@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
@@ -275,6 +276,8 @@ func (s *source) readReport(name string) (string, error) {
 func worded(err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		return fmt.Errorf("its %q cannot be a %s", strings.TrimPrefix(wrong.Field, "Finding."), wrong.Value)
+	} else if wrong, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Errorf("a time must look like 2026-01-05T03:12:09Z, not %q", wrong.Value)
 	} else if err != nil {
 		return fmt.Errorf("it is not one whole JSON object (%w)", err)
 	}
