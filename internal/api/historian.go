@@ -81,7 +81,9 @@ type Overview struct {
 }
 
 // Fingerprints identify the texts that records were read from, so that an unchanged one need not be read again.
-type Fingerprints []int64
+type Fingerprints struct {
+	Values []int64 `json:"values"`
+}
 
 // ImportRequest is one batch.
 type ImportRequest struct {

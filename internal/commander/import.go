@@ -10,7 +10,10 @@ import (
 
 // Unseen implements api.Historian.
 func (c *Commander) Unseen(ctx context.Context, fingerprints api.Fingerprints) (api.Fingerprints, error) {
-	return within(ctx, func(ctx context.Context) (api.Fingerprints, error) { return c.store.Unseen(ctx, fingerprints) })
+	return within(ctx, func(ctx context.Context) (api.Fingerprints, error) {
+		unseen, err := c.store.Unseen(ctx, fingerprints.Values)
+		return api.Fingerprints{Values: unseen}, err
+	})
 }
 
 // Import implements api.Historian.

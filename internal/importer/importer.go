@@ -173,16 +173,16 @@ func (r *reader) run(ctx context.Context) error {
 }
 
 func (r *reader) take(ctx context.Context, items []item) error {
-	fingerprints := make(api.Fingerprints, len(items))
+	fingerprints := make([]int64, len(items))
 	for n, it := range items {
 		fingerprints[n] = it.fingerprint
 	}
-	unseen, err := r.engine.Unseen(ctx, fingerprints)
+	unseen, err := r.engine.Unseen(ctx, api.Fingerprints{Values: fingerprints})
 	if err != nil {
 		return err
 	}
-	isNew := make(map[int64]bool, len(unseen))
-	for _, fingerprint := range unseen {
+	isNew := make(map[int64]bool, len(unseen.Values))
+	for _, fingerprint := range unseen.Values {
 		isNew[fingerprint] = true
 	}
 	for _, it := range items {
