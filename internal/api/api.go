@@ -46,6 +46,7 @@ type Archive interface {
 
 // Controls are a person's decisions. No tool argument leads to one.
 type Controls interface {
+	Keeper
 	// Approve runs the waiting fix if it still applies. Proceed then takes the incident to its ending.
 	Approve(context.Context, Answer) (FixResult, error)
 	// Proceed is VerifyFix that also takes the later steps of the plan, where an approval or policy covers them.

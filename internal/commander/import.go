@@ -8,7 +8,7 @@ import (
 	"hermes-sre/internal/importer"
 )
 
-// Unseen implements api.Historian.
+// Unseen implements api.Keeper.
 func (c *Commander) Unseen(ctx context.Context, fingerprints api.Fingerprints) (api.Fingerprints, error) {
 	return within(ctx, func(ctx context.Context) (api.Fingerprints, error) {
 		unseen, err := c.store.Unseen(ctx, fingerprints.Values)
@@ -16,7 +16,7 @@ func (c *Commander) Unseen(ctx context.Context, fingerprints api.Fingerprints) (
 	})
 }
 
-// Import implements api.Historian.
+// Import implements api.Keeper.
 func (c *Commander) Import(ctx context.Context, request api.ImportRequest) (api.Imported, error) {
 	return within(ctx, func(ctx context.Context) (api.Imported, error) {
 		result := api.Imported{Refused: map[int]string{}}

@@ -9,7 +9,7 @@ import (
 	"hermes-sre/internal/history"
 )
 
-// Repair implements api.Historian.
+// Repair implements api.Keeper.
 func (c *Commander) Repair(ctx context.Context, _ api.Nothing) (api.Repair, error) {
 	return within(ctx, func(ctx context.Context) (api.Repair, error) {
 		if err := c.store.Examine(ctx); err != nil && !errors.Is(err, history.ErrDamaged) {
