@@ -18,6 +18,7 @@ type Engine interface {
 	Responder
 	Archive
 	Historian
+	OnCall
 	Controls
 }
 
@@ -47,6 +48,8 @@ type Archive interface {
 // Controls are a person's decisions. No tool argument leads to one.
 type Controls interface {
 	Keeper
+	// Question returns an incident with the fix that waits for an answer, and renews a request that ran out.
+	Question(context.Context, IncidentRef) (*incident.Incident, error)
 	// Approve runs the waiting fix if it still applies. Proceed then takes the incident to its ending.
 	Approve(context.Context, Answer) (FixResult, error)
 	// Proceed is VerifyFix that also takes the later steps of the plan, where an approval or policy covers them.
@@ -58,6 +61,8 @@ type Controls interface {
 	Silence(context.Context, SilenceRequest) (incident.Silence, error)
 	// EndSilences returns the silences that it ended.
 	EndSilences(context.Context, EndSilenceRequest) ([]incident.Silence, error)
+	// TestChannels sends a real message to each channel that is named, or with no names to all.
+	TestChannels(context.Context, ChannelQuery) ([]ChannelResult, error)
 	// Prune deletes incidents that ended long ago, and lists the next ones.
 	Prune(context.Context, PruneRequest) (Pruning, error)
 }

@@ -116,9 +116,12 @@ func newRootCommand(app *app) *cobra.Command {
 		newCloseCommand(app),
 		newRetryCommand(app),
 		newSilenceCommand(app),
+		newNotifyCommand(app),
 		newHistoryCommand(app),
 		newDashboardCommand(app),
+		newBriefingCommand(app),
 		newInitCommand(app),
+		newHermesCommand(app),
 		newServiceCommand(app),
 	)
 	return root

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"hermes-sre/internal/config"
 	"hermes-sre/internal/detect"
 	"hermes-sre/internal/diagnose"
 	"hermes-sre/internal/incident"
@@ -14,19 +15,31 @@ import (
 type sight struct {
 	*detect.Look
 	before *ledger
+	// thresholds are the settings as the baseline has raised them.
+	thresholds *config.Config
 	// storeErr says why the ledger is empty. The look is taken all the same.
 	storeErr error
+	warnings []incident.Warning
 }
 
 func (c *Commander) observe(ctx context.Context, detector *detect.Detector) (*sight, error) {
 	s := &sight{}
 	s.before, s.storeErr = c.readLedger(ctx)
-	var scope detect.Scope
+	s.thresholds = c.raised(ctx)
+	scope := detect.Scope{Raised: s.thresholds}
 	for _, i := range s.before.active() {
 		scope.Units = append(scope.Units, i.Units()...)
 	}
+	s.warnings = c.warnings(ctx)
+	for _, warning := range s.warnings {
+		if warning.Kind.OfUnit() {
+			scope.Units = append(scope.Units, warning.Subject)
+		}
+	}
 	var err error
-	s.Look, err = detector.Look(ctx, c.Config(), scope)
+	if s.Look, err = detector.Look(ctx, c.Config(), scope); err == nil {
+		s.Warn(s.warnings)
+	}
 	return s, err
 }
 
@@ -51,8 +64,11 @@ func (c *Commander) explain(ctx context.Context, s *sight, symptoms []incident.S
 		})
 		return !spent && remediate.Allowed(ctx, env, step)
 	}
-	return diagnose.Explain(ctx, diagnose.Input{
-		Machine: c.machine, Clock: c.clock, Config: env.Config, Look: s.Look, Allowed: allowed,
+	alerts, symptoms := c.alerts(s, symptoms, allowed)
+	report, err := diagnose.Explain(ctx, diagnose.Input{
+		Machine: c.machine, Clock: c.clock, Config: s.thresholds, Look: s.Look, Allowed: allowed,
 		Past: c.memory.past(ctx, s.At.Add(-diagnosisPast)), Known: c.memory.serviceMap(ctx), Boots: c.memory.boots(ctx),
 	}, symptoms)
+	report.Findings = append(report.Findings, alerts...)
+	return report, err
 }

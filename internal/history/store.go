@@ -49,6 +49,9 @@ func (s *Store) Close() error {
 	return db.Close()
 }
 
+// Dir is the state folder.
+func (s *Store) Dir() string { return s.stateDir }
+
 func (s *Store) path() string { return filepath.Join(s.stateDir, FileName) }
 
 func connect(path, options string) (*sql.DB, error) {

@@ -61,6 +61,13 @@ func methods() map[string]method {
 		"Import":   row(api.Engine.Import, rootOnly, repeatable),
 		"Repair":   row(api.Engine.Repair, rootOnly, once),
 
+		"Gate":         row(api.Engine.Gate, members, repeatable),
+		"Attend":       row(api.Engine.Attend, members, repeatable),
+		"Briefing":     row(api.Engine.Briefing, members, repeatable),
+		"Learn":        row(api.Engine.Learn, members, repeatable),
+		"SkillsFolder": row(api.Engine.SkillsFolder, members, repeatable),
+
+		"Question":    row(api.Engine.Question, approvers, once),
 		"Approve":     row(api.Engine.Approve, approvers, once),
 		"Proceed":     row(api.Engine.Proceed, approvers, once),
 		"Deny":        row(api.Engine.Deny, approvers, once),
@@ -69,7 +76,9 @@ func methods() map[string]method {
 		"Retry":       row(api.Engine.Retry, rootOnly, once),
 		"Silence":     row(api.Engine.Silence, rootOnly, once),
 		"EndSilences": row(api.Engine.EndSilences, rootOnly, once),
-		"Prune":       row(api.Engine.Prune, rootOnly, once),
+
+		"TestChannels": row(api.Engine.TestChannels, rootOnly, once),
+		"Prune":        row(api.Engine.Prune, rootOnly, once),
 	}
 }
 
