@@ -36,7 +36,7 @@ func (c *Commander) recurrences(ctx context.Context, i *incident.Incident) (past
 	if learn.HasSteadyRoot(i) {
 		past, err = c.store.WithRoot(ctx, i.Root, lessonDepth)
 	} else {
-		past, err = c.store.List(ctx, lessonDepth)
+		past, err = c.store.Recorded(ctx, lessonDepth)
 	}
 	return slices.DeleteFunc(learn.Recurrences(i, past), func(other *incident.Incident) bool { return !other.Ended() }), err
 }
@@ -48,6 +48,8 @@ func (c *Commander) Learn(ctx context.Context, ref api.IncidentRef) (api.Skill, 
 		switch {
 		case err != nil:
 			return api.Skill{}, err
+		case i.Imported != nil:
+			return api.Skill{}, api.NotNow.Errorf("%s was imported from a file, and only what was measured here can teach anything", i.ID)
 		case i.Status != incident.Resolved:
 			return api.Skill{}, api.NotNow.Errorf("%s on %s is %s, and only a recovery that was measured can teach anything", i.ID, i.Host, i.Status)
 		case i.Cause.Kind == incident.EarlyWarningCause:

@@ -10,6 +10,7 @@ import (
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/host/sim"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/incident/incidenttest"
 	"hermes-sre/internal/report"
 )
 
@@ -139,4 +140,14 @@ func TestAWarningOfALeakAsksBeforeItRestarts(t *testing.T) {
 	if all := r.incidents(); len(all) != 3 || !all[0].Ended() || !all[1].Ended() {
 		t.Error("the unanswered warning must not hold up the real fix, and must end with it")
 	}
+}
+
+func TestAnImportedIncidentTeachesNothing(t *testing.T) {
+	r := newRig(t, "")
+	record := api.ImportRecord{Incident: incidenttest.Ended(1, r.Now().Add(-time.Hour))}
+	if imported := must(r.engine.Import(r.ctx, api.ImportRequest{Records: []api.ImportRecord{record}}))(t); imported.Added != 1 {
+		t.Fatalf("%+v", imported)
+	}
+	_, err := r.engine.Learn(r.ctx, api.IncidentRef{ID: "INC-1"})
+	isProblem(t, err, api.NotNow, "was imported")
 }

@@ -44,6 +44,11 @@ func (s *Store) List(ctx context.Context, limit int) ([]*incident.Incident, erro
 	return s.find(ctx, selection{where: everything, limit: limit, matches: func(*incident.Incident) bool { return true }})
 }
 
+// Recorded is List without the imported incidents.
+func (s *Store) Recorded(ctx context.Context, limit int) ([]*incident.Incident, error) {
+	return s.find(ctx, selection{where: "NOT imported", limit: limit, matches: func(i *incident.Incident) bool { return i.Imported == nil }})
+}
+
 // Active returns the incidents that have not ended.
 func (s *Store) Active(ctx context.Context) ([]*incident.Incident, error) {
 	return s.find(ctx, selection{where: "ended_at IS NULL", matches: func(i *incident.Incident) bool { return !i.Ended() }})

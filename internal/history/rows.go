@@ -177,7 +177,7 @@ func tagOf[T ~string](value T) string { return "0t" + hex.EncodeToString([]byte(
 func wordsOf(i *incident.Incident) string {
 	words := []string{
 		strings.Join([]string{i.ID, i.Host, string(i.Severity), string(i.Category), i.Cause.Kind, i.Subject, i.Cause.Culprit}, " "),
-		headlineOf(i), i.Notes.Analysis, i.Notes.Prevention, i.Closed.Reason,
+		headlineOf(i), i.Notes.Analysis, i.Notes.Prevention, i.Advice.Explanation, i.Closed.Reason,
 	}
 	for _, symptom := range i.Symptoms {
 		if symptom.Before.Text != i.Title {

@@ -8,7 +8,7 @@ function openIncident(incident) {
 
   dialog.replaceChildren(html("article", {},
     html("header", {},
-      html("p", { class: "facts" }, badge(incident.severity), html("strong", {}, incident.id), stateLabel(incident), quiet(`${stamp(incident.opened_at)} on ${incident.host}`)),
+      html("p", { class: "facts" }, badge(incident.severity), html("strong", {}, incident.id), stateLabel(incident), flappingLabel(incident), quiet(`${stamp(incident.opened_at)} on ${incident.host}`)),
       html("button", { class: "plain", type: "button", click: () => dialog.close() }, "Close"),
       html("h2", { id: "incident-title" }, incident.title)),
     incident.next && html("p", { class: "notice" }, withCode(incident.next)),
@@ -27,6 +27,7 @@ function openIncident(incident) {
     part("Ruled out", list("ul", "", cause.ruled_out, (text) => text)),
     part("Prevention", paragraph(cause.remedy)),
     notes && part(`Notes by ${notes.by} (opinion, not measurement)`, paragraph(notes.analysis), paragraph(notes.prevention)),
+    incident.advice && part(`Advice from ${incident.advice.model} (opinion, not measurement)`, paragraph(incident.advice.explanation)),
     part("Imported report", imported?.report && html("pre", {}, imported.report))));
   dialog.showModal();
   dialog.scrollTop = 0;

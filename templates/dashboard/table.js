@@ -26,7 +26,7 @@ function searchTextOf(incident) {
     const texts = [
       incident.id, incident.host, incident.severity, incident.category, incident.subject, incident.title, incident.closed?.reason,
       cause.kind, cause.culprit, cause.summary, cause.evidence?.map((evidence) => evidence.text), incident.symptoms?.map((symptom) => symptom.before.text),
-      incident.fixes?.map(stepText), notes?.analysis, notes?.prevention, imported?.report,
+      incident.fixes?.map(stepText), notes?.analysis, notes?.prevention, incident.advice?.explanation, imported?.report,
     ];
     table.texts.set(incident, texts.flat().join("\n").toLowerCase());
   }
@@ -77,7 +77,7 @@ function rowOf(incident) {
   return html("tr", { click: () => openIncident(incident) },
     html("td", {}, html("button", { type: "button", class: "link" }, incident.id)),
     html("td", {}, badge(incident.severity)),
-    html("td", {}, html("div", {}, title), saysMore && html("div", { class: "quiet" }, cause.summary)),
+    html("td", {}, html("div", {}, flappingLabel(incident), title), saysMore && html("div", { class: "quiet" }, cause.summary)),
     html("td", {}, stateLabel(incident)),
     html("td", {}, stamp(incident.opened_at).slice(0, 16)),
     html("td", {}, recovery === null ? "" : duration(recovery)));

@@ -49,4 +49,5 @@ const stateNames = {
 };
 const stateOf = (incident) => incident.ending || incident.status;
 const stateLabel = (incident) => html("span", { class: `state ${stateOf(incident)}` }, stateNames[stateOf(incident)] ?? spaced(stateOf(incident)));
+const flappingLabel = (incident) => incident.flapping && html("span", { class: "flapping" }, "flapping");
 const stepText = (step) => `${step.action} ${step.target}`;
