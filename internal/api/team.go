@@ -1,0 +1,48 @@
+package api
+
+import (
+	"context"
+
+	"hermes-sre/internal/incident"
+)
+
+// Team holds agents that work on one incident to evidence, rounds and a budget.
+type Team interface {
+	// Witness gives a tool's result an evidence id, and counts the call. With no incident going on it does neither, and stores nothing.
+	Witness(context.Context, ToolCall) (Receipt, error)
+	// RecordFinding adds to an incident's investigation or review. Recording the same entry twice changes nothing.
+	RecordFinding(context.Context, FindingRequest) (*incident.Incident, error)
+}
+
+// ToolCall is a call that has been answered.
+type ToolCall struct {
+	Tool      string `json:"tool"`
+	Arguments string `json:"arguments,omitempty"`
+	// IncidentID is the incident that the call named. A call that names none counts against every open round.
+	IncidentID string `json:"incident_id,omitempty"`
+	// Result is how the answer begins. It is empty for one that is no evidence, such as a refusal.
+	Result string `json:"result,omitempty"`
+}
+
+// Receipt is what came of witnessing a call.
+type Receipt struct {
+	EvidenceID string `json:"evidence_id,omitempty"`
+	// Spent names the incidents whose budget this call used up.
+	Spent []string `json:"spent,omitempty"`
+}
+
+// FindingRequest is one entry of an investigation or a review.
+type FindingRequest struct {
+	IncidentID string             `json:"incident_id"`
+	Kind       incident.EntryKind `json:"kind"`
+	Text       string             `json:"text"`
+	// Evidence holds ids, apart by commas or spaces.
+	Evidence string `json:"evidence,omitempty"`
+	// Source says where outside evidence is from.
+	Source string `json:"source,omitempty"`
+	// Plan is the id of the plan that a verdict or a brief is about.
+	Plan string `json:"plan,omitempty"`
+	// Action and Target name a step to review in place of what the engine proposes.
+	Action incident.Action `json:"action,omitempty"`
+	Target string          `json:"target,omitempty"`
+}

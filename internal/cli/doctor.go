@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"hermes-sre/internal/api"
+	"hermes-sre/internal/checkup"
+	"hermes-sre/internal/commander"
+	"hermes-sre/internal/config"
+	"hermes-sre/internal/doctor"
+	"hermes-sre/internal/report"
+)
+
+func newDoctorCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check that this tool, and the Hermes beside it, can do their jobs",
+		Long: "Check that this tool, and the Hermes beside it, can do their jobs, and say how to mend what is wrong.\n" +
+			"It checks the profile in $HERMES_HOME, else the one in the setting hermes, else your own.\n" +
+			"Exits 0 when all is well, 1 with findings, and 2 if it could not run, or could not read something.",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			found, err := app.checkUp(asCaller(command.Context(), "cli"))
+			if err == nil {
+				err = app.print(found, report.Checkup(found))
+			}
+			return exitAsCheck(found.Status, err)
+		},
+	}
+}
+
+func newHermesExamineCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use: doctor.ReaderCommand, Short: "Read Hermes's files for root, as their owner", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return doctor.ServeReader(command.Context(), doctor.NewReader(app.Machine, app.Clock), app.Stdin, app.Stdout)
+		},
+	}
+}
+
+// checkUp takes an engine that cannot be had for a finding, and checks Hermes all the same.
+func (a *app) checkUp(ctx context.Context) (api.Checkup, error) {
+	cfg, _, configErr := config.Load(a.configPath)
+	if configErr != nil {
+		cfg = new(config.Defaults())
+		cfg.HostName, _ = os.Hostname() // only a label
+	}
+	given := chooseHermes(&cfg.Hermes)
+	local := doctor.Doctor{Machine: a.Machine, Clock: a.Clock, Config: cfg}
+	found := api.Checkup{Host: cfg.HostName, At: a.Clock.Now().UTC()}
+	var own []checkup.Result
+	switch {
+	case a.Service != "":
+		answer, err := ask(ctx, a, api.Engine.Doctor, api.Nothing{})
+		if err == nil {
+			found, own = answer, append(own, checkup.OwnService.Pass("the system service answers"))
+		} else {
+			own = append(own, checkup.OwnService.Fail("%v", err).MendBy("See what `systemctl status hermes-sre` says."))
+		}
+	case configErr != nil:
+		if errors.Is(configErr, os.ErrNotExist) {
+			return found, configErr
+		}
+		own = append(own, doctor.BadConfig(configErr))
+	default:
+		engine, err := a.commander(commander.Options{Config: cfg})
+		if err == nil {
+			return engine.Doctor(ctx, api.Nothing{})
+		}
+		own = append(own, checkup.OwnStore.Fail("%v", err).MendBy("Do as that says, or set state_dir."))
+	}
+	found.Add(local.Finish(own)...)
+	unchecked := found.HermesHome == "" && len(found.Blind) == 0
+	if (given != "" && given != found.HermesHome) || (unchecked && cfg.Hermes.User+cfg.Hermes.Home != "") {
+		examination, _ := local.Hermes(ctx, doctor.NewReader(a.Machine, a.Clock), doctor.Memory{})
+		found.SetHermes(examination)
+	}
+	return found, ctx.Err()
+}
+
+// chooseHermes puts $HERMES_HOME before the settings, and the caller's own Hermes after them. It returns the first.
+func chooseHermes(settings *config.Hermes) (given string) {
+	if given = os.Getenv("HERMES_HOME"); given != "" {
+		given, _ = filepath.Abs(given) // with no working folder, the settings hold
+		if os.Geteuid() != 0 {
+			settings.User = ""
+		}
+	}
+	settings.Home = cmp.Or(given, settings.Home)
+	if own, err := os.UserHomeDir(); err == nil && settings.User+settings.Home == "" {
+		if _, err := os.Lstat(filepath.Join(own, ".hermes")); err == nil {
+			settings.Home = filepath.Join(own, ".hermes")
+		}
+	}
+	return given
+}

@@ -1,0 +1,194 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"hermes-sre/internal/checkup"
+	"hermes-sre/internal/config"
+	"hermes-sre/internal/history"
+	"hermes-sre/internal/host"
+	"hermes-sre/internal/human"
+	"hermes-sre/internal/incident"
+	"hermes-sre/internal/remediate"
+)
+
+// Own checks this program, with the rights of the process that would make the fixes.
+func (d Doctor) Own(ctx context.Context, store *history.Store) []checkup.Result {
+	return d.Finish(slices.Concat(d.checkConfig(ctx), d.checkPermissions(ctx), d.checkFixes(ctx), []checkup.Result{d.checkStore(ctx, store), d.checkRootAnyway(ctx)}))
+}
+
+func (d Doctor) checkConfig(ctx context.Context) []checkup.Result {
+	if d.Config.Path == "" {
+		return []checkup.Result{checkup.OwnConfig.Pass("there is no config, so the defaults hold and nothing is fixed")}
+	}
+	// A service goes on with its old settings when the file has been broken since.
+	data, err := config.Read(d.Config.Path)
+	var warnings []config.Problem
+	if err == nil {
+		_, warnings, err = config.Parse(d.Config.Path, data)
+	}
+	if err != nil {
+		return []checkup.Result{BadConfig(err)}
+	}
+	var faults []checkup.Result
+	for _, warning := range slices.Concat(warnings, d.Config.CheckAgainst(ctx, d.Machine)) {
+		faults = append(faults, checkup.OwnConfig.Fail("%s", warning).Of(fmt.Sprint(warning.Line)).MendBy("Correct that line, or remove it."))
+	}
+	return checkup.OrElse(faults, checkup.OwnConfig.Pass("%s is valid", d.Config.Path))
+}
+
+// BadConfig is the result for settings that cannot be loaded.
+func BadConfig(err error) checkup.Result {
+	return checkup.OwnConfig.Fail("%v", err).MendBy("Correct the file; `hermes-sre watch --validate-config` lists every fault in it.")
+}
+
+func (d Doctor) checkStore(ctx context.Context, store *history.Store) checkup.Result {
+	dir := d.Config.StateDir
+	nearest := dir
+	for nearest != filepath.Dir(nearest) && d.lacks(nearest) != nil {
+		nearest = filepath.Dir(nearest)
+	}
+	_, readErr := store.Active(ctx)
+	switch writeErr := d.Machine.Permitted(host.Privilege{WritePath: nearest}); {
+	case readErr != nil:
+		return checkup.OwnStore.Fail("%v", readErr).MendBy("Nothing is fixed until it can be read. Put back a backup, or move %s aside.", filepath.Join(dir, history.FileName))
+	case writeErr != nil:
+		return checkup.OwnStore.Fail("the history cannot be written: %v", writeErr).MendBy("Make that folder writable, or set state_dir.")
+	case store.Spooling():
+		return checkup.OwnStore.Fail("the history in %s has not taken the newest records, which a reboot would lose", dir).MendBy("Free some space on its disk.")
+	}
+	return checkup.OwnStore.Pass("the history in %s can be read and written", dir)
+}
+
+func (d Doctor) journalAccess(ctx context.Context) error {
+	_, err := d.Machine.Journal(ctx, host.JournalQuery{Events: true, Since: d.Clock.Now(), Limit: 1})
+	return err
+}
+
+func (d Doctor) checkPermissions(ctx context.Context) (results []checkup.Result) {
+	switch err := d.journalAccess(ctx); {
+	case err == nil:
+		results = append(results, checkup.OwnPermission.Pass("the journal can be read").Of("journal"))
+	case errors.Is(err, fs.ErrPermission):
+		results = append(results, checkup.OwnPermission.Fail("the journal cannot be read, so the cause of a failed service will often be unknown").Of("journal").
+			MendBy("Join the group systemd-journal, or run `sudo hermes-sre service install --yes`."))
+	default:
+		results = append(results, checkup.OwnPermission.Skip("there is no journal to read: %v", err).Of("journal"))
+	}
+	private := []string{filepath.Join(d.Config.StateDir, history.FileName)}
+	if d.Config.Path != "" {
+		private = append(private, filepath.Join(filepath.Dir(d.Config.Path), config.SecretsFileName))
+	}
+	for _, path := range private {
+		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
+			results = append(results, checkup.OwnPermission.Fail("other users can open %s", path).Of(filepath.Base(path)).MendBy("Run: chmod 600 %s", path))
+		}
+	}
+	return results
+}
+
+// lacks returns nil if there is something at a path.
+func (d Doctor) lacks(path string) error {
+	resolved, err := d.Machine.RealPath(path)
+	if err == nil {
+		_, err = d.Machine.Stat(resolved)
+	}
+	return err
+}
+
+// programsOf leaves out what runs before the start, which a unit may be told to do without.
+func programsOf(unit host.Unit) []string {
+	if last := len(unit.Commands) - 1; last >= 0 && len(unit.Commands[last]) > 0 && filepath.IsAbs(unit.Commands[last][0]) {
+		return unit.Commands[last][:1]
+	}
+	return nil
+}
+
+// checkFixes asks, for each entry of the allow-list, what would stop it on the day that it is needed.
+func (d Doctor) checkFixes(ctx context.Context) []checkup.Result {
+	list, entries := d.Config.Allowlist, 0
+	var faults []checkup.Result
+	each := func(action incident.Action, targets []string, obstacle func(incident.Step) error) {
+		for _, target := range targets {
+			step := incident.Step{Action: action, Target: target}
+			entries++
+			if err := obstacle(step); err != nil {
+				mend := "Mend that, or take it off the allow-list."
+				if errors.Is(err, fs.ErrPermission) || errors.Is(err, host.ErrSandboxed) {
+					mend = "Run `sudo hermes-sre service install --yes`, so that the service has the rights for it."
+				}
+				faults = append(faults, checkup.OwnFixes.Fail("%s could not be carried out: %v", step, err).Of(target).MendBy("%s", mend))
+			}
+		}
+	}
+	needs := func(privilege host.Privilege) func(incident.Step) error {
+		return func(incident.Step) error { return d.Machine.Permitted(privilege) }
+	}
+	onUnit := func(step incident.Step) error { return d.unitObstacle(ctx, step) }
+	each(incident.RestartService, list.RestartServices, onUnit)
+	each(incident.ReloadService, list.ReloadServices, onUnit)
+	each(incident.CleanLogs, list.CleanLogDirs, d.pathObstacle)
+	each(incident.TruncateLog, list.TruncateLogs, d.pathObstacle)
+	each(incident.KillProcess, list.KillProcesses, func(step incident.Step) error { return d.signalObstacle(ctx, step.Target) })
+	each(incident.BlockAddress, list.BlockAddresses, needs(host.Privilege{Firewall: true}))
+	if entries == 0 {
+		return []checkup.Result{checkup.OwnFixes.Skip("no fix on this host is allow-listed")}
+	}
+	return checkup.OrElse(faults, checkup.OwnFixes.Pass("nothing stands in the way of the %s on the allow-list", human.Count(entries, "target")))
+}
+
+func (d Doctor) unitObstacle(ctx context.Context, step incident.Step) error {
+	if err := d.Machine.Permitted(host.Privilege{ManageUnits: true}); err != nil {
+		return err
+	}
+	if config.IsGlob(step.Target) {
+		_, err := d.Machine.Units(ctx, host.Failed)
+		return err
+	}
+	unit, err := d.Machine.Unit(ctx, host.UnitName(step.Target))
+	if err != nil {
+		return err
+	}
+	// That a unit cannot reload while it is down is the state of the day.
+	if step.Action == incident.RestartService || unit.Up() || unit.Load == host.NotFound {
+		if refusal := remediate.Prepare(ctx, remediate.Env{Machine: d.Machine, Clock: d.Clock, Config: d.Config}, step).Refusal; refusal != nil {
+			return errors.New(refusal.Reason)
+		}
+	}
+	for _, path := range programsOf(unit) {
+		if errors.Is(d.lacks(path), fs.ErrNotExist) {
+			return fmt.Errorf("its program %s is missing", path)
+		}
+	}
+	return nil
+}
+
+// pathObstacle leaves a path that does not exist to the check of the config.
+func (d Doctor) pathObstacle(step incident.Step) error {
+	paths := []string{step.Target}
+	if config.IsGlob(step.Target) {
+		paths, _ = filepath.Glob(step.Target) // the loader has refused a broken glob
+	}
+	for _, path := range paths {
+		if err := d.Machine.Permitted(host.Privilege{WritePath: path}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d Doctor) signalObstacle(ctx context.Context, entry string) error {
+	processes, err := d.Machine.Processes(ctx)
+	for _, p := range processes {
+		if err == nil && config.Match(entry, p.Name) {
+			err = d.Machine.Permitted(host.Privilege{SignalPID: p.PID})
+		}
+	}
+	return err
+}
