@@ -83,8 +83,8 @@ type argument struct{ Enum []string }
 func newVocabulary(t *testing.T) vocabulary {
 	// Hermes's own tools. The live tests call cronjob as the skill says, and look for the others.
 	v := vocabulary{t: t, pages: pages(t), tools: map[string]map[string]argument{
-		"execute_code": {}, "memory": {}, "session_search": {}, "tool_search": {},
-		"cronjob": {"action": {[]string{"create", "list", "update", "run"}}, "job_id": {}, "name": {}, "schedule": {}, "script": {}, "no_agent": {}, "deliver": {}},
+		"execute_code": {}, "memory": {}, "session_search": {}, "tool_search": {}, "delegate_task": {},
+		"cronjob": {"action": {[]string{"create", "list", "update", "run", "pause"}}, "job_id": {}, "name": {}, "schedule": {}, "script": {}, "no_agent": {}, "deliver": {}, "skills": {}, "prompt": {}},
 	}}
 	// The tests of the tools hold these snapshots to what is served.
 	for _, snapshot := range hosttest.Must(filepath.Glob("../internal/tools/testdata/*.json"))(t) {
@@ -97,7 +97,7 @@ func newVocabulary(t *testing.T) vocabulary {
 		}
 		v.tools[tool.Name] = tool.InputSchema.Properties
 	}
-	for _, pkg := range []string{"config", "incident", "diagnose", "hermes"} {
+	for _, pkg := range []string{"config", "incident", "diagnose", "hermes", "checkup"} {
 		for _, source := range hosttest.Must(filepath.Glob("../internal/" + pkg + "/*.go"))(t) {
 			if !strings.HasSuffix(source, "_test.go") {
 				v.literals += string(hosttest.Must(os.ReadFile(source))(t))
@@ -112,7 +112,7 @@ var (
 	toolCall   = regexp.MustCompile(`(?s)^(\w+)\((.*)\)$`)
 	assignment = regexp.MustCompile(`(\w+)=("[^"]*"|\w+)`)
 	identifier = regexp.MustCompile(`^(?:mcp__sre__)?([a-z]+(?:_[a-z]+)+)(?:$|:)`)
-	skillName  = regexp.MustCompile(`^sre-[a-z]+$`)
+	skillName  = regexp.MustCompile(`^sre-[a-z-]+$`)
 )
 
 // faults lists what a page names that does not exist.

@@ -18,7 +18,10 @@ type Engine interface {
 	Responder
 	Archive
 	OnCall
+	Team
 	Controls
+	// Doctor checks this program, and the Hermes that its settings name.
+	Doctor(context.Context, Nothing) (Checkup, error)
 }
 
 // Responder runs the five phases. It acts only as far as policy lets it run unattended.

@@ -11,6 +11,7 @@ import (
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/commander"
 	"hermes-sre/internal/config"
+	"hermes-sre/internal/doctor"
 	"hermes-sre/internal/history"
 	"hermes-sre/internal/logs"
 	"hermes-sre/internal/service"
@@ -60,6 +61,7 @@ func (a *app) commander(options commander.Options) (*commander.Commander, error)
 	}
 	a.store = history.New(stateDir, history.RuntimeDir(stateDir))
 	options.Machine, options.Clock, options.Store = a.Machine, a.Clock, a.store
+	options.ReadHermes = doctor.NewReader(a.Machine, a.Clock)
 	return commander.New(options), nil
 }
 

@@ -46,6 +46,9 @@ func (a *app) approve(ctx context.Context, engine api.Engine, id string) (api.Pr
 		for _, step := range fix.Then {
 			a.notef("  then   %s", step)
 		}
+		for _, line := range report.Review(i) {
+			a.notef("  %s", line)
+		}
 	}
 	result, err := engine.Approve(ctx, answer)
 	if err != nil {

@@ -25,13 +25,17 @@ func newCheckCommand(app *app) *cobra.Command {
 			if err == nil {
 				err = app.print(health, report.Health(health))
 			}
-			switch {
-			case err != nil || health.Status == api.Blind:
-				return exit{exitCouldNotRun, err}
-			case health.Status == api.Unhealthy:
-				return exit{code: exitFindings}
-			}
-			return nil
+			return exitAsCheck(health.Status, err)
 		},
 	}
+}
+
+func exitAsCheck(status api.HealthStatus, err error) error {
+	switch {
+	case err != nil || status == api.Blind:
+		return exit{exitCouldNotRun, err}
+	case status == api.Unhealthy:
+		return exit{code: exitFindings}
+	}
+	return nil
 }

@@ -120,6 +120,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newHistoryCommand(app),
 		newBriefingCommand(app),
 		newInitCommand(app),
+		newDoctorCommand(app),
 		newHermesCommand(app),
 		newServiceCommand(app),
 	)

@@ -23,7 +23,7 @@ const serverName = "sre"
 func newHermesCommand(app *app) *cobra.Command {
 	var profile string
 	command := group("hermes", "Wire the skills, the tools and the schedules into Hermes Agent",
-		newHermesInstallCommand(app, &profile), newHermesUninstallCommand(app, &profile), newHermesGateCommand(app, &profile))
+		newHermesInstallCommand(app, &profile), newHermesUninstallCommand(app, &profile), newHermesGateCommand(app, &profile), newHermesExamineCommand(app))
 	command.PersistentFlags().StringVarP(&profile, "profile", "p", "", "the Hermes profile's `NAME`, if not the active one")
 	return command
 }

@@ -61,6 +61,10 @@ func stillAsked(request *incident.Fix, plan []incident.Step) bool {
 
 func beyondFixes(i *incident.Incident, fresh incident.Cause) string {
 	switch {
+	case conclusionOf(i.Inquiry) != "":
+		return conclusionOf(i.Inquiry)
+	case i.Category == incident.Hermes:
+		return "Hermes is left to its owner. " + fresh.Remedy
 	case i.Cause.Kind == incident.UnknownCause:
 		return "The cause is unknown, so nothing is touched. A person must look."
 	case fresh.Remedy == "":

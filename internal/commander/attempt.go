@@ -105,9 +105,9 @@ func (a attempt) record(l *ledger, i *incident.Incident, r *ruling) *incident.Fi
 		}
 		i.Locked = i.Locked || r.locks
 		if earlier != nil {
-			i.Escalate(l.now, r.Reason+".")
+			i.Escalate(l.now, withConclusion(i, r.Reason+"."))
 		} else if isNext {
-			i.Escalate(l.now, fmt.Sprintf("%s: %s.", r.Step, r.Reason))
+			i.Escalate(l.now, withConclusion(i, fmt.Sprintf("%s: %s.", r.Step, r.Reason)))
 		}
 	case r.Decision == api.Hold && isNext && earlier == nil:
 		i.Hold(l.now, fmt.Sprintf("%s is held back: %s.", r.Step, r.Reason))

@@ -86,4 +86,3 @@ func (c *Commander) Doctor(ctx context.Context, _ api.Nothing) (api.Checkup, err
 		return answer, ctx.Err()
 	})
 }
-

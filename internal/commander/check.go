@@ -87,7 +87,7 @@ func missesWatched(cfg *config.Config, look *detect.Look) bool {
 		switch b.Source {
 		case "systemd":
 			return watchesUnits
-		case "load", "pressure", "journal":
+		case "load", "pressure", "journal", detect.SourceHermes:
 			return false
 		}
 		return !strings.HasPrefix(b.Source, "mount ")

@@ -12,6 +12,7 @@ import (
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/config"
+	"hermes-sre/internal/doctor"
 	"hermes-sre/internal/history"
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/incident"
@@ -30,6 +31,8 @@ type Options struct {
 	Observer func(*incident.Incident, []incident.Event)
 	// Announcer lets announce_first run a fix after its notice. Without one, such a fix waits for approval.
 	Announcer Announcer
+	// ReadHermes looks into the Hermes that the settings name. Without it, Hermes is not watched.
+	ReadHermes doctor.Reader
 }
 
 // Announcer knows what has reached a person.
@@ -44,13 +47,14 @@ type Announcer interface {
 type Commander struct {
 	*inspect.Inspector
 
-	machine   host.Machine
-	clock     host.Clock
-	store     *history.Store
-	settings  atomic.Pointer[config.Config]
-	observer  func(*incident.Incident, []incident.Event)
-	announcer Announcer
-	memory    *memory
+	machine    host.Machine
+	clock      host.Clock
+	store      *history.Store
+	settings   atomic.Pointer[config.Config]
+	observer   func(*incident.Incident, []incident.Event)
+	announcer  Announcer
+	readHermes doctor.Reader
+	memory     *memory
 }
 
 var _ api.Engine = (*Commander)(nil)
@@ -58,7 +62,7 @@ var _ api.Engine = (*Commander)(nil)
 // New does no I/O.
 func New(o Options) *Commander {
 	c := &Commander{
-		machine: o.Machine, clock: o.Clock, store: o.Store, observer: o.Observer, announcer: o.Announcer,
+		machine: o.Machine, clock: o.Clock, store: o.Store, observer: o.Observer, announcer: o.Announcer, readHermes: o.ReadHermes,
 		memory: &memory{machine: o.Machine, clock: o.Clock, store: o.Store},
 	}
 	c.settings.Store(o.Config)

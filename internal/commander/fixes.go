@@ -35,6 +35,9 @@ func (c *Commander) PlanFix(ctx context.Context, request api.FixRequest) (api.Fi
 			return api.FixResult{Incident: i, Verdict: orZero(held)}, err
 		}
 		r := c.rule(e.before, i, remediate.Prepare(ctx, c.fixEnv(), step), s.plan, "")
+		if round := openRound(i, c.clock.Now()); round != "" && r.Decision != api.Refuse {
+			r.Decision, r.Reason = api.Hold, round
+		}
 		return api.FixResult{Incident: i, Verdict: r.Verdict}, nil
 	})
 }
@@ -45,6 +48,10 @@ func (c *Commander) ApplyFix(ctx context.Context, request api.FixRequest) (api.F
 		i, err := c.subjectOf(ctx, request)
 		if err != nil {
 			return api.FixResult{}, err
+		}
+		if round := openRound(i, c.clock.Now()); round != "" {
+			step := incident.Step{Action: request.Action, Target: request.Target}
+			return api.FixResult{Incident: i, Verdict: api.Verdict{Step: step, Decision: api.Hold, Reason: round}}, nil
 		}
 		i, s, err := c.rediagnose(ctx, i)
 		if err != nil {

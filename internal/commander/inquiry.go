@@ -228,6 +228,10 @@ func conclusionOf(q incident.Inquiry) string {
 	return ""
 }
 
+func withConclusion(i *incident.Incident, why string) string {
+	return strings.TrimSpace(why + " " + conclusionOf(i.Inquiry))
+}
+
 // openRound says why an agent may not ask for a fix now, or returns "". It never holds the watchdog or an approval.
 func openRound(i *incident.Incident, now time.Time) string {
 	switch q := i.Inquiry; {

@@ -126,6 +126,7 @@ func (p *Patrol) round(ctx context.Context, counts bool) (*Round, error) {
 		if counts && p.reach == toAction {
 			p.c.learnBaseline(ctx, s, l)
 		}
+		p.c.rememberHermes(ctx, s.learned)
 		storeErr = p.c.mergeSpool(ctx)
 	}
 	return round, storeErr

@@ -83,6 +83,9 @@ func contest(i *incident.Incident, now time.Time, by, why string) {
 		}
 	}
 	i.Record(now, "dissent", by, why)
+	if fix := i.Waiting(); fix != nil && q.Contests(fix.Step) {
+		i.AskInstead(now, dissentReason)
+	}
 	handOver(i, now, fmt.Sprintf("A person must decide on %s, since %s: %s", wordSteps(q.Review.Steps), dissentReason, logs.Clean(why, 300)))
 }
 

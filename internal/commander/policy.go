@@ -85,6 +85,8 @@ func (c *Commander) needsApproval(i *incident.Incident, step incident.Step, onPl
 		return "it is not in the engine's plan, which blames " + i.Cause.Culprit
 	case step.AskBecause != "":
 		return step.AskBecause
+	case i.Inquiry.Contests(step):
+		return dissentReason
 	case i.Acked.By != "":
 		return i.Acked.By + " has acknowledged the incident"
 	// The plan falls back on a harsher step, which a no to the milder one does not invite.

@@ -7,6 +7,7 @@ import (
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/detect"
 	"hermes-sre/internal/diagnose"
+	"hermes-sre/internal/doctor"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/remediate"
 )
@@ -19,6 +20,8 @@ type sight struct {
 	thresholds *config.Config
 	// storeErr says why the ledger is empty. The look is taken all the same.
 	storeErr error
+	// learned is what there is to remember of Hermes, if anything.
+	learned  *doctor.Memory
 	warnings []incident.Warning
 }
 
@@ -36,6 +39,7 @@ func (c *Commander) observe(ctx context.Context, detector *detect.Detector) (*si
 			scope.Units = append(scope.Units, warning.Subject)
 		}
 	}
+	scope.Hermes = c.hermesScope(s)
 	var err error
 	if s.Look, err = detector.Look(ctx, c.Config(), scope); err == nil {
 		s.Warn(s.warnings)

@@ -85,7 +85,8 @@ func (h *hysteresis) hovers(i *incident.Incident, s *sight, cfg *config.Config) 
 // markFlapping counts a new incident with the others of its category within the hour.
 func (l *ledger) markFlapping(i *incident.Incident, s *sight) {
 	series := slices.DeleteFunc(slices.Clone(l.incidents), func(other *incident.Incident) bool {
-		return other.Category != i.Category || l.now.Sub(other.OpenedAt) > incident.FlapWindow
+		// The checks on Hermes share a category, and nothing else.
+		return other.Category != i.Category || (i.Category == incident.Hermes && other.Root != i.Root) || l.now.Sub(other.OpenedAt) > incident.FlapWindow
 	})
 	if len(series) < incident.FlapCount {
 		return

@@ -84,6 +84,8 @@ type Allowlist struct {
 type Hermes struct {
 	User string `yaml:"user"`
 	Home string `yaml:"home"`
+	// Ignore holds the checks of `doctor` whose failure is accepted, each with or without a subject.
+	Ignore []string `yaml:"ignore"`
 	// Command is the path of `hermes`, where that is not in a usual place.
 	Command string `yaml:"command"`
 }

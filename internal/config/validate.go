@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"hermes-sre/internal/checkup"
 )
 
 // actions are the names that ask_first and announce_first take.
@@ -64,6 +66,11 @@ func (c *Config) validatePaths(r *report) {
 	if c.StateDir != "" {
 		r.absolute("state_dir", c.StateDir)
 	}
+	r.each("hermes.ignore", c.Hermes.Ignore, func(setting, entry string) {
+		if !slices.Contains(checkup.All(), checkup.CheckOf(entry)) {
+			r.fail(setting, "has %s, which is not a check; `hermes-sre doctor` names them", quoted(entry))
+		}
+	})
 	if c.Hermes.Home != "" {
 		r.absolute("hermes.home", c.Hermes.Home)
 	}

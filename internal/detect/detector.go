@@ -19,6 +19,7 @@ type Detector struct {
 	lastCPU   *CPU
 	processes processTable
 	crashes   crashLog
+	hermes    lastExamination
 }
 
 // New returns a detector that has not looked yet.
@@ -32,6 +33,7 @@ type Scope struct {
 	// Raised stands in for the settings in judging the host's CPU and memory. It may be nil.
 	Raised    *config.Config
 	Processes bool // read the process table even if it is not due
+	Hermes    HermesScope
 }
 
 // rateWindow is the shortest time over which a CPU share means anything.
@@ -65,6 +67,7 @@ func (d *Detector) Look(ctx context.Context, cfg *config.Config, scope Scope) (*
 	}
 	d.measureCPU(ctx, look, cmp.Or(scope.Raised, cfg))
 	d.measureProcesses(ctx, look, scope.Processes)
+	d.measureHermes(ctx, look, cfg, scope.Hermes)
 	// A look that was cut short shows failures that are not the machine's.
 	if err := ctx.Err(); err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"hermes-sre/internal/checkup"
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/logs"
@@ -65,6 +66,7 @@ type Look struct {
 	// Processes is also nil when the table was not due to be read.
 	Processes []Process
 	Probes    map[string]Probe // by subject
+	Hermes    checkup.Examination
 	Blind     []incident.Blind
 
 	readings map[incident.SymptomKey]Reading

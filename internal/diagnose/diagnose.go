@@ -51,6 +51,10 @@ func Explain(ctx context.Context, in Input, symptoms []incident.Symptom) (Report
 	var roots []node
 	groups := map[node][]explained{}
 	for _, symptom := range symptoms {
+		if symptom.Kind == incident.HermesFault {
+			report.Findings = append(report.Findings, s.hermesFinding(symptom))
+			continue
+		}
 		s.ruledOut = nil
 		at := s.start(symptom)
 		found := s.walk(at, nil)

@@ -15,6 +15,7 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/human"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/notify"
 	"hermes-sre/internal/remediate"
 )
 
@@ -29,9 +30,10 @@ func (d Doctor) checkConfig(ctx context.Context) []checkup.Result {
 	}
 	// A service goes on with its old settings when the file has been broken since.
 	data, err := config.Read(d.Config.Path)
+	var written *config.Config
 	var warnings []config.Problem
 	if err == nil {
-		_, warnings, err = config.Parse(d.Config.Path, data)
+		written, warnings, err = config.Parse(d.Config.Path, data)
 	}
 	if err != nil {
 		return []checkup.Result{BadConfig(err)}
@@ -40,7 +42,24 @@ func (d Doctor) checkConfig(ctx context.Context) []checkup.Result {
 	for _, warning := range slices.Concat(warnings, d.Config.CheckAgainst(ctx, d.Machine)) {
 		faults = append(faults, checkup.OwnConfig.Fail("%s", warning).Of(fmt.Sprint(warning.Line)).MendBy("Correct that line, or remove it."))
 	}
-	return checkup.OrElse(faults, checkup.OwnConfig.Pass("%s is valid", d.Config.Path))
+	return append(checkup.OrElse(faults, checkup.OwnConfig.Pass("%s is valid", d.Config.Path)), checkChannel(written))
+}
+
+// checkChannel goes by the settings as they are written, since the caller may have named another Hermes.
+func checkChannel(written *config.Config) checkup.Result {
+	if written.Hermes.User+written.Hermes.Home == "" {
+		return checkup.OwnChannel.Skip("the watchdog does not watch Hermes; set hermes.user for that")
+	}
+	secrets, secretsErr := written.LoadSecrets()
+	channels, err := notify.Channels(written, secrets)
+	switch {
+	case err != nil:
+		return checkup.OwnChannel.Fail("%v", errors.Join(secretsErr, err)).MendBy("Mend that, then run `hermes-sre notify test`.")
+	case !slices.ContainsFunc(channels, func(c notify.Channel) bool { return c.Type != config.HermesWebhook }):
+		return checkup.OwnChannel.Fail("there is no channel that works without Hermes's gateway, so nobody would hear that it is down").
+			MendBy("Add one to the setting notify, such as {type: hermes, to: telegram}, then run `hermes-sre notify test`.")
+	}
+	return checkup.OwnChannel.Pass("a channel is set up that does not need Hermes's gateway")
 }
 
 // BadConfig is the result for settings that cannot be loaded.

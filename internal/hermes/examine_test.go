@@ -60,7 +60,7 @@ func (p *patient) schedule(fields string) {
 
 func (p *patient) startGateway(home string) *sim.Process {
 	gateway := p.Spawn(sim.Program{Name: "hermes"})
-	p.WriteFile(home+"/logs/gateway.log", "")
+	p.WriteFile(home+"/logs/gateway.log", "", 0)
 	gateway.Hold(home + "/logs/gateway.log")
 	return gateway
 }

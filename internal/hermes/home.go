@@ -27,8 +27,10 @@ type Home struct {
 var profileName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
 // FindHome picks the profile as Hermes does: the one named, else the one in $HERMES_HOME, else the active one.
-func FindHome(profile string) (Home, error) {
-	root := os.Getenv("HERMES_HOME")
+func FindHome(profile string) (Home, error) { return HomeIn(os.Getenv("HERMES_HOME"), profile) }
+
+// HomeIn is FindHome with a folder in place of $HERMES_HOME.
+func HomeIn(root, profile string) (Home, error) {
 	if root == "" {
 		own, err := os.UserHomeDir()
 		if err != nil {
@@ -43,7 +45,10 @@ func FindHome(profile string) (Home, error) {
 	if parent := filepath.Dir(root); filepath.Base(parent) == "profiles" {
 		root, profile = filepath.Dir(parent), cmp.Or(profile, filepath.Base(root))
 	}
-	active, _ := os.ReadFile(filepath.Join(root, "active_profile"))
+	if _, err := os.Lstat(root); err == nil && refuseForRoot(root) != nil {
+		return Home{}, refuseForRoot(root)
+	}
+	active, _ := readSmall(filepath.Join(root, "active_profile"))
 	home := Home{Dir: root, Profile: cmp.Or(profile, strings.TrimSpace(string(active)), defaultProfile)}
 	if !profileName.MatchString(home.Profile) {
 		return Home{}, fmt.Errorf("%q is not the name of a Hermes profile; `hermes profile list` shows them", home.Profile)

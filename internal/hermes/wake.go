@@ -56,7 +56,7 @@ func (h Home) Wake(ctx context.Context, found string) (string, error) {
 
 	ctx, cancel := context.WithTimeout(ctx, longestRun)
 	defer cancel()
-	toolsets := strings.Join(append(installed.serverNames(), "skills"), ",")
+	toolsets := strings.Join(append(installed.serverNames(), "skills", "delegation"), ",")
 	command := h.command(ctx, hermes, "--toolsets", toolsets, "--usage-file", usage, "--oneshot", fmt.Sprintf(wakePrompt, skill, found))
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = 10 * time.Second

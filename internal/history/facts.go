@@ -15,6 +15,7 @@ const (
 	ServiceMap Fact = "service_map"
 	Baseline   Fact = "baseline"
 	Boots      Fact = "boots"
+	Receipts   Fact = "receipts"
 	// Warnings are the levels that were learned, and BlindnessTold is when the gate last said that it cannot see.
 	Warnings      Fact = "warnings"
 	BlindnessTold Fact = "blindness_told"

@@ -41,6 +41,7 @@ const (
 	Disk    Category = "disk"
 	Service Category = "service"
 	Network Category = "network"
+	Hermes  Category = "hermes"
 )
 
 // Finding is a fault with its cause and its plan. It becomes an Incident once it is recorded.
@@ -82,6 +83,8 @@ type Incident struct {
 	// Flapping and Advice are remarks: neither changes what is done.
 	Flapping Flapping `json:"flapping,omitzero"`
 	Advice   Advice   `json:"advice,omitzero"`
+	// Inquiry is the work of a team of agents.
+	Inquiry Inquiry `json:"inquiry,omitzero"`
 	// Revision grows with every save, so that the newer of two copies is known.
 	Revision int `json:"revision,omitempty"`
 }

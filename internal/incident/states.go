@@ -199,6 +199,7 @@ func (i *Incident) Retry(now time.Time, by string) {
 			fix.Retried = true
 		}
 	}
+	i.Inquiry.Renew()
 	i.Locked, i.Acked, i.Retried = false, Mark{}, Mark{By: by, At: now.UTC()}
 	if i.Status == Escalated {
 		i.Status, i.Next = Open, ""

@@ -22,6 +22,7 @@ const (
 	TableFull       SymptomKind = "table_full"
 	StuckOnIO       SymptomKind = "stuck_on_io"
 	CPUHigh         SymptomKind = "cpu_high"
+	HermesFault     SymptomKind = "hermes_fault"
 	// AlertFiring is another system's word. No look measures it, so it is not among SymptomKinds.
 	AlertFiring SymptomKind = "alert_firing"
 )
@@ -30,7 +31,7 @@ const (
 func SymptomKinds() []SymptomKind {
 	return []SymptomKind{
 		ProbeFailed, UnitDown, UnitLooping, UnitFrozen, MountReadOnly, MountStuck, DiskFull, InodesFull,
-		UnitDescriptors, UnitTasks, UnitMemory, MemoryHigh, TableFull, StuckOnIO, CPUHigh,
+		UnitDescriptors, UnitTasks, UnitMemory, MemoryHigh, TableFull, StuckOnIO, CPUHigh, HermesFault,
 		DiskFilling, InodesFilling, MemoryRising, UnitMemoryRising, UnitDescriptorsRising,
 	}
 }

@@ -36,6 +36,9 @@ func (a audience) takes(event Event) bool {
 	}
 }
 
+// needsGateway keeps a fault of Hermes from being reported through the very part that may have failed.
+func (a audience) needsGateway(m Message) bool { return a == agent && m.Category == incident.Hermes }
+
 // target is where a channel sends to.
 type target struct {
 	url, secret  config.Secret

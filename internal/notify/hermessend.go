@@ -92,30 +92,12 @@ func hermesCommand(ctx context.Context, settings config.Hermes, args ...string) 
 	switch {
 	case err != nil:
 		return nil, err
-	case os.Geteuid() == 0 && os.Getenv("INVOCATION_ID") != "" && os.Getppid() == 1:
-		return outsideSandbox(ctx, account, command.Env, command.Args), nil
+	case hermes.InService():
+		return hermes.OutsideSandbox(ctx, command, "sends a notification", hermesTimeout), nil
 	case account.Uid == strconv.Itoa(os.Geteuid()):
 		command.SysProcAttr.Credential = nil
 	}
 	return command, nil
-}
-
-// outsideSandbox has systemd start the program: inside the service, home folders are read-only and the user cannot be changed.
-func outsideSandbox(ctx context.Context, account *user.User, environment, argv []string) *exec.Cmd {
-	args := []string{
-		"--quiet", "--pipe", "--wait", "--collect", "--uid=" + account.Uid, "--description=hermes-sre sends a notification",
-		fmt.Sprintf("--property=RuntimeMaxSec=%.0f", hermesTimeout.Seconds()), "--property=NoNewPrivileges=yes",
-	}
-	for _, variable := range environment {
-		args = append(args, "--setenv="+variable)
-	}
-	args = append(args, "--", argv[0])
-	for _, word := range argv[1:] {
-		args = append(args, strings.ReplaceAll(word, "$", "$$"))
-	}
-	command := exec.CommandContext(ctx, "/usr/bin/systemd-run", args...)
-	command.Env = []string{"LANG=C.UTF-8"}
-	return command
 }
 
 func hermesProgram(settings config.Hermes, account *user.User) (string, error) {

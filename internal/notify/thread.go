@@ -88,6 +88,9 @@ func newsOf(i *incident.Incident) (news []string) {
 	if i.Status == incident.Escalated && i.Severity != incident.P3 {
 		news = append(news, fmt.Sprintf("escalated after %d fixes", len(i.Fixes)))
 	}
+	if stage := i.Inquiry.Investigation.Stage; i.Status == incident.Escalated && (stage == incident.Blocked || stage == incident.Confirmed) {
+		news = append(news, fmt.Sprintf("investigation %s after the retry of %d", stage, i.Retried.At.Unix()))
+	}
 	if i.Locked {
 		news = append(news, fmt.Sprintf("locked after %d fixes", len(i.Fixes)))
 	}
@@ -189,7 +192,7 @@ func (n *Notifier) end(t *thread, i *incident.Incident, now time.Time) {
 func (n *Notifier) post(t *thread, m Message, chosen func(*courier) bool) (names []string) {
 	m = t.stamp(m)
 	for _, c := range n.couriers {
-		if c.audience.takes(m.Event) && chosen(c) {
+		if c.audience.takes(m.Event) && !c.audience.needsGateway(m) && chosen(c) {
 			n.enqueue(c.Name, m)
 			signal(c.wake)
 			names = append(names, c.Name)

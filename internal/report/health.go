@@ -71,6 +71,7 @@ func Diagnosis(diagnosis api.Diagnosis) string {
 		writeFinding(p, finding.Incident)
 		writeReasoning(p, finding.Incident)
 		writePlan(p, finding)
+		writeInquiry(p, finding.Incident)
 		var past []string
 		for _, earlier := range finding.Similar {
 			past = append(past, fmt.Sprintf("%s, %s: %s%s", earlier.ID, human.Stamp(earlier.OpenedAt), status(earlier), lastFix(earlier)))

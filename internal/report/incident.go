@@ -22,6 +22,7 @@ func Incident(record *incident.Incident) string {
 	}
 	writeFixes(p, record)
 	p.Field("next", record.Next)
+	writeInquiry(p, record)
 	writeEvidence(p, record.Cause)
 	writeMeasurements(p, record)
 	if record.Cause.Remedy != "" {
@@ -32,6 +33,7 @@ func Incident(record *incident.Incident) string {
 		p.Field("why", notes.Analysis)
 		p.Field("avoid", notes.Prevention)
 	}
+	writeEntries(p, record.Inquiry)
 	var timeline [][]string
 	for _, event := range record.Timeline {
 		timeline = append(timeline, []string{human.Clock(event.At, record.OpenedAt), eventKind(event), event.Text})

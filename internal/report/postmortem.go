@@ -18,7 +18,7 @@ func Postmortem(record *incident.Incident) (string, error) {
 	form, err := template.New(name).Funcs(template.FuncMap{
 		"text": markdownText, "verbatim": markdownBlock, "quote": markdownQuote,
 		"stamp": human.Stamp, "duration": human.Duration, "seconds": seconds, "join": strings.Join,
-		"status": status, "after": afterLabel, "fix": fixLine, "event": eventKind,
+		"status": status, "after": afterLabel, "fix": fixLine, "event": eventKind, "entry": entryLine,
 	}).ParseFS(templates.Files, name)
 	if err != nil {
 		return "", fmt.Errorf("reading the post-mortem template: %w", err)

@@ -60,7 +60,11 @@ func methods() map[string]method {
 		"Learn":        row(api.Engine.Learn, members, repeatable),
 		"SkillsFolder": row(api.Engine.SkillsFolder, members, repeatable),
 
-		"Question":    row(api.Engine.Question, approvers, once),
+		"Question":      row(api.Engine.Question, approvers, once),
+		"Witness":       row(api.Engine.Witness, members, once),
+		"RecordFinding": row(api.Engine.RecordFinding, members, once),
+		"Doctor":        row(api.Engine.Doctor, members, repeatable),
+
 		"Approve":     row(api.Engine.Approve, approvers, once),
 		"Proceed":     row(api.Engine.Proceed, approvers, once),
 		"Deny":        row(api.Engine.Deny, approvers, once),

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"fmt"
+	"slices"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/incident"
@@ -16,6 +17,8 @@ func nextFor(record *incident.Incident, verdict *api.Verdict) string {
 	switch {
 	case record.Ended():
 		return "this incident is over. To write it up, call write_postmortem " + with + "."
+	case record.Inquiry.Unfinished() && len(record.FixesWith(incident.Running)) == 0:
+		return nextInRound(record)
 	case verdict != nil && verdict.Decision == api.Run:
 		return "call apply_fix " + with + ", which runs " + verdict.String() + "."
 	case record.Waiting() != nil:
@@ -29,6 +32,12 @@ func nextFor(record *incident.Incident, verdict *api.Verdict) string {
 		return "nothing may run now, for the reason given. Call verify_fix " + with + " to see how things go on."
 	case verdict == nil && record.Status == incident.Open && len(record.Plan) > 0:
 		return "call plan_fix " + with + "."
+	case verdict == nil && slices.ContainsFunc(record.Proposed(), record.Inquiry.Contests):
+		return "call apply_fix " + with + ", which asks a person to decide."
+	case record.Inquiry.Investigation.Stage == incident.Blocked:
+		return "look no further. Tell a person what was ruled out; once it is mended, call verify_fix " + with + "."
+	case record.Category == incident.Hermes:
+		return "tell a person how to mend it; once they have, call verify_fix " + with + "."
 	default:
 		return "no fix can run, so tell a person the cause. To learn more, call inspect_service, get_logs or get_changes; " +
 			"once it is mended, call verify_fix " + with + "."

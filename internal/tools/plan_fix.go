@@ -49,5 +49,5 @@ func fixResult(request api.FixRequest, answer api.FixResult) result {
 	case verdict.Decision == api.Ask && record.Waiting() == nil:
 		next = "call apply_fix with the same arguments, which asks a person to approve it."
 	}
-	return result{text: report.FixResult(answer), next: next, more: "Call get_incident with full."}
+	return result{text: report.FixResult(answer), next: next, failed: verdict.Decision == api.Refuse, more: "Call get_incident with full."}
 }

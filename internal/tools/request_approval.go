@@ -96,6 +96,7 @@ func wordQuestion(record *incident.Incident) string {
 		lines = append(lines, "This is not the engine's own plan.")
 	}
 	lines = append(lines, "Effect: "+fix.Detail, "Fault: "+record.Title)
+	lines = append(lines, report.Review(record)...)
 	for n, line := range lines {
 		lines[n] = strings.ReplaceAll(logs.Clean(line, 1000), "`", "'")
 	}

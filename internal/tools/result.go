@@ -24,6 +24,9 @@ type result struct {
 	// more says how to get what does not fit. With large, the caller has asked for more than usual.
 	more  string
 	large bool
+	// failed marks a call that got nowhere, and hearsay a result that shows nothing of the host, and so gets no evidence id.
+	failed, hearsay bool
+	evidence        string
 	// question takes the place of all the rest.
 	question *question
 }
@@ -35,6 +38,9 @@ func (r result) String() string {
 		size = largeSize
 	}
 	ending := "\nNext: " + logs.Clean(r.next, 1000) + "\n"
+	if r.evidence != "" {
+		ending = "\nEvidence id: " + r.evidence + ending
+	}
 	room := size - len(untrusted) - len(ending)
 	if len(r.text) <= room {
 		return untrusted + r.text + ending

@@ -22,6 +22,7 @@ type engine interface {
 	api.Inspector
 	api.Responder
 	api.Archive
+	api.Team
 	api.OnCall
 }
 
@@ -31,7 +32,7 @@ func catalogue(decide decisions) []tool {
 		checkHealth(), getMetrics(),
 		diagnose(), getProcessTree(), getLogs(), getChanges(), inspectService(), inspectDisk(), inspectNetwork(),
 		planFix(), applyFix(), requestApproval(decide), verifyFix(),
-		searchIncidents(), getIncident(), getBriefing(), writePostmortem(), createPreventionSkill(),
+		searchIncidents(), getIncident(), getBriefing(), recordFinding(), writePostmortem(), createPreventionSkill(),
 	}
 }
 
@@ -52,7 +53,9 @@ func ServeStdio(ctx context.Context, engine api.Engine, version string, in io.Re
 
 func newServer(engine api.Engine, version string) *server.MCPServer {
 	mcpServer := server.NewMCPServer("hermes-sre", version, server.WithToolCapabilities(false), server.WithInstructions(instructions))
+	failed := &failures{}
 	for _, tool := range catalogue(engine) {
+		tool.failures = failed
 		mcpServer.AddTool(tool.declaration(), func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			return tool.callInTime(ctx, engine, request), nil
 		})
@@ -89,10 +92,11 @@ func (t tool) call(ctx context.Context, engine engine, request mcp.CallToolReque
 		return answer.question.toolResult()
 	}
 	if err == nil {
-		return mcp.NewToolResultText(answer.String())
+		return mcp.NewToolResultText(t.witnessed(ctx, engine, request, answer).String())
 	}
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
-		return mcp.NewToolResultText(t.declined(hostName(ctx, engine), problem))
+		answer = t.witnessed(ctx, engine, request, t.declined(hostName(ctx, engine), problem))
+		return mcp.NewToolResultText(fmt.Sprintf("%s\n\nNext: %s\n", answer.text, answer.next))
 	}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		return mcp.NewToolResultText(t.late())
@@ -109,7 +113,7 @@ func hostName(ctx context.Context, engine engine) string {
 	return list.Host
 }
 
-func (t tool) declined(host string, problem *api.Problem) string {
+func (t tool) declined(host string, problem *api.Problem) result {
 	next := fmt.Sprintf("call %s again with other arguments. It takes %s.", t.name, t.signature())
 	switch {
 	case problem.Kind == api.Forbidden:
@@ -119,7 +123,8 @@ func (t tool) declined(host string, problem *api.Problem) string {
 	case problem.Kind == api.NotFound && t.takes(incidentID):
 		next = "call diagnose for the incidents that are going on, or search_incidents for past ones."
 	}
-	return fmt.Sprintf("%s did nothing on %s: %s\n\nNext: %s\n", t.name, logs.Clean(host, 200), logs.Clean(problem.Message, 2000), next)
+	text := fmt.Sprintf("%s did nothing on %s: %s", t.name, logs.Clean(host, 200), logs.Clean(problem.Message, 2000))
+	return result{text: text, next: next, failed: true, hearsay: true}
 }
 
 func (t tool) late() string {

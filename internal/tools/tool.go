@@ -25,6 +25,8 @@ type tool struct {
 	effect            effect
 	params            []param
 	handler           handler
+	// failures is shared by the tools of one server.
+	failures *failures
 }
 
 // handler takes arguments that have been checked, with the defaults filled in.

@@ -25,6 +25,7 @@ func (t tool) witnessed(ctx context.Context, engine engine, request mcp.CallTool
 	if !answer.hearsay {
 		call.Result = logs.Clean(answer.text, 400)
 	}
+	answer.next = t.failures.advise(t.name+argumentsOf(request), answer)
 	receipt, _ := engine.Witness(ctx, call)
 	if answer.evidence = receipt.EvidenceID; len(receipt.Spent) > 0 {
 		answer.next = fmt.Sprintf("stop. The tool calls for %s are spent, and it has gone to a person. Report what was found and what was ruled out.", strings.Join(receipt.Spent, " and "))

@@ -17,10 +17,13 @@ type turn struct {
 	// after is a pattern for the message that the turn answers: the request, or the result of the call before.
 	after string
 	tool  string
-	// text is the call's arguments or the last words. $ID stands for the newest incident that the request names.
+	// text is the call's arguments or the last words. $ID stands for the newest incident that the request names,
+	// and $EV for the newest evidence id that the model was shown.
 	text string
 	// while is a pattern for a result that makes the model repeat the call.
 	while string
+	// before runs while Hermes waits for the answer.
+	before func()
 }
 
 // fakeModel is an OpenAI-style endpoint that plays a script. With no turn left, it is out of order.
@@ -31,6 +34,8 @@ type fakeModel struct {
 	script   []turn
 	previous turn
 	requests []completionRequest
+	// subagents play scripts of their own, by the words that their goal begins with.
+	subagents map[string]*subagent
 }
 
 type completionRequest struct {
@@ -95,9 +100,14 @@ func (m *fakeModel) next(request completionRequest) (next turn, call int, ok boo
 			m.t.Errorf("the model expected /%s/ and was told:\n%s", m.previous.after, last)
 		}
 	}
-	next = m.previous
+	if next = m.previous; next.before != nil {
+		next.before()
+	}
 	if ids := incidentID.FindAllString(request.said("user"), -1); len(ids) > 0 {
 		next.text = strings.ReplaceAll(next.text, "$ID", ids[len(ids)-1])
+	}
+	if ids := evidenceID.FindAllString(request.said("tool"), -1); len(ids) > 0 {
+		next.text = strings.ReplaceAll(next.text, "$EV", ids[len(ids)-1])
 	}
 	return next, len(request.Messages), true
 }
@@ -108,7 +118,7 @@ func (m *fakeModel) complete(w http.ResponseWriter, r *http.Request) {
 		m.t.Errorf("the model got a request that it cannot read: %v", err)
 		return
 	}
-	next, call, ok := m.next(request)
+	next, call, ok := m.speakerOf(request).next(request)
 	if !ok {
 		http.Error(w, `{"error": {"message": "the model is out of order"}}`, http.StatusBadRequest)
 		return

@@ -76,7 +76,7 @@ func TestPagesThroughHermes(t *testing.T) {
 	agent := h.AddHermes()
 	h.Shell(`service $A <<<'serve('$P')'`)
 	h.WriteFile(secretsPath, "HERMES_WEBHOOK_URL=http://127.0.0.1:8644/webhooks/sre\nHERMES_WEBHOOK_SECRET="+secret, 0o600)
-	h.Configure(fmt.Sprintf("watched_services: [%s]\nhermes: {user: agent}\nnotify: [{type: hermes, to: ntfy}]", h.A))
+	h.Configure(fmt.Sprintf("watched_services: [%s]\nhermes: {user: agent, ignore: [gateway_down, server_missing, skills_missing]}\nnotify: [{type: hermes, to: ntfy}]", h.A))
 	h.Shell(`hermes-sre service install --hermes-user agent --yes; hermes-sre silence cpu --for 1h`)
 	agent.WriteFile(hermesHome+"/config.yaml", hermesConfig+strings.ReplaceAll(example(t, "hermes-webhook.yaml"), "telegram", "ntfy"), 0o600)
 	agent.Shell(`sed -i s/CHANGE-ME/` + secret + `/ ~/.hermes/config.yaml; hermes-sre hermes install`)

@@ -28,6 +28,7 @@ model:
   base_url: http://` + fakesAddress + `/v1
   context_length: 128000
 agent: {api_max_retries: 1}
+tool_loop_guardrails: {hard_stop_enabled: true}
 display: {busy_input_mode: queue}
 auxiliary: {title_generation: {enabled: false}}
 memory: {nudge_interval: 0}   # no reviews in the background

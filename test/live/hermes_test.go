@@ -55,6 +55,7 @@ remediation_allowlist: {clean_log_dirs: [/srv/%s/log], max_log_age_days: 7, rest
 	agent.says(true, "/var/lib/hermes-sre/skills.*No Hermes gateway is running", "~/.local/bin/hermes-sre hermes install --briefing 08:00 --deliver ntfy")
 	agent.says(true, "Connected.*create_prevention_skill", "hermes mcp test sre")
 	agent.StartGateway()
+	agent.says(false, "1 thing to mend.*no channel", "hermes-sre doctor")
 
 	scheduleFromChat(agent)
 	if calls := agent.Model.Play(func() { agent.RunJob("sre-hourly") }); len(calls) > 0 || len(agent.Chat.toPerson) > 0 {
@@ -113,7 +114,9 @@ func healUnattended(agent *Hermes, disk *Case) {
 		turn{after: "Nothing rotates them", tool: sre("create_prevention_skill"), text: theIncident},
 		turn{after: "The skill prevent-srv-.* is up to date", text: "$ID: fixed."})
 	agent.Chat.Await(`INC-\d+: fixed`)
-	if slices.ContainsFunc(calls[0].toolNames(), func(name string) bool { return !strings.HasPrefix(name, sre("")) && !strings.HasPrefix(name, "skill") }) {
+	if slices.ContainsFunc(calls[0].toolNames(), func(name string) bool {
+		return !strings.HasPrefix(name, sre("")) && !strings.HasPrefix(name, "skill") && name != "delegate_task"
+	}) {
 		t.Errorf("an unattended run has the tools %v", calls[0].toolNames())
 	}
 	fixed := agent.AwaitIncident("resolved", time.Second)
