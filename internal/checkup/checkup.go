@@ -32,6 +32,7 @@ const (
 // The checks on this program.
 const (
 	OwnConfig     Check = "config"
+	OwnWarning    Check = "config_warning"
 	OwnService    Check = "service"
 	OwnStore      Check = "store"
 	OwnPermission Check = "permissions"
@@ -50,7 +51,7 @@ func OfHermes() []Check {
 
 // All lists every check.
 func All() []Check {
-	return append(OfHermes(), OwnConfig, OwnService, OwnStore, OwnPermission, OwnFixes, OwnChannel, RootAnyway)
+	return append(OfHermes(), OwnConfig, OwnWarning, OwnService, OwnStore, OwnPermission, OwnFixes, OwnChannel, RootAnyway)
 }
 
 // Severity tells work that is being lost from a setting that is likely to lose some.

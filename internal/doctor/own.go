@@ -40,9 +40,9 @@ func (d Doctor) checkConfig(ctx context.Context) []checkup.Result {
 	}
 	var faults []checkup.Result
 	for _, warning := range slices.Concat(warnings, d.Config.CheckAgainst(ctx, d.Machine)) {
-		faults = append(faults, checkup.OwnConfig.Fail("%s", warning).Of(fmt.Sprint(warning.Line)).MendBy("Correct that line, or remove it."))
+		faults = append(faults, checkup.OwnWarning.Fail("%s", warning).MendBy("Correct that line of the config."))
 	}
-	return append(checkup.OrElse(faults, checkup.OwnConfig.Pass("%s is valid", d.Config.Path)), checkChannel(written))
+	return append(faults, checkup.OwnConfig.Pass("%s is valid", d.Config.Path), checkChannel(written))
 }
 
 // checkChannel goes by the settings as they are written, since the caller may have named another Hermes.

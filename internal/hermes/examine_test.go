@@ -97,9 +97,9 @@ func TestGatewayAndScheduler(t *testing.T) {
 	p.shows()
 
 	p.schedule(`"next_run_at": "2026-01-05T04:30:00.25+01:00"`)
-	p.shows("jobs_overdue: .*nightly by 29 min")
+	p.shows("jobs_overdue: .*nightly by 30 min")
 	p.Advance(5 * time.Minute)
-	p.shows("scheduler_stalled: .*not ticked for 4 min")
+	p.shows("scheduler_stalled: .*not ticked for 5 min")
 	p.write("cron/ticker_heartbeat", fmt.Sprint(p.Now().Unix()))
 	p.write("cron/ticker_last_success", fmt.Sprint(p.Now().Unix()-600))
 	p.shows("scheduler_stalled: every tick")

@@ -27,7 +27,7 @@ func TestHermesAsATeamAndAsAPatient(t *testing.T) {
 	h.Shell("service $A <<'EOF'\n" + fmt.Sprintf(answers503, h.P) + "\nEOF\nawait answers 127.0.0.1:$P")
 	h.startReceiver()
 	h.WriteFile(secretsPath, fmt.Sprintf("GENERIC_WEBHOOK_URL=http://127.0.0.1:%d/\n", h.R), 0o600)
-	settings := fmt.Sprintf("probes: [{url: 'http://127.0.0.1:%d/'}]\nremediation_allowlist: {restart_services: [%s]}\n", h.P, h.A)
+	settings := fmt.Sprintf("probes: [{url: 'http://127.0.0.1:%d/'}]\nwatched_services: [%s]\nremediation_allowlist: {restart_services: [%[2]s]}\n", h.P, h.A)
 	h.Configure(settings)
 	h.Shell(`hermes-sre service install --yes; hermes-sre silence cpu --for 1h; gpasswd -a agent hermes-sre`)
 	agent.says(false, "no Hermes gateway is running, so no message on ntfy.*no MCP server.*lacks all or part of sre-backlog", "hermes-sre doctor")
