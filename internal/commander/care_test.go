@@ -30,9 +30,7 @@ func newWard(t *testing.T, settings string) *ward {
 	w.finds(checkup.SchedulerStalled.Pass("it ticks"))
 	w.options.ReadHermes = func(context.Context, config.Hermes, map[string]string) (hermes.Report, error) {
 		w.reads++
-		report := w.report
-		report.Results = append([]checkup.Result{}, report.Results...)
-		return report, w.err
+		return w.report, w.err
 	}
 	w.start()
 	return w

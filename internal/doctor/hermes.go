@@ -70,7 +70,7 @@ func (d Doctor) Hermes(ctx context.Context, read Reader, before Memory) (checkup
 		before = Memory{}
 	}
 	after := Memory{Home: report.Home, Gateway: before.Gateway, Settings: before.Settings}
-	results := slices.DeleteFunc(report.Results, func(r checkup.Result) bool { return !slices.Contains(checkup.OfHermes(), r.Check) })
+	results := slices.DeleteFunc(slices.Clone(report.Results), func(r checkup.Result) bool { return !slices.Contains(checkup.OfHermes(), r.Check) })
 	for n, r := range results {
 		switch {
 		case r.Check != checkup.ConfigStale:
@@ -117,16 +117,21 @@ type need struct {
 	lack error
 }
 
-func (d Doctor) needs(ctx context.Context, report hermes.Report) map[string]need {
-	needs := map[string]need{
+func (d Doctor) needs(ctx context.Context, report hermes.Report) (needs map[string]need, unread error) {
+	needs = map[string]need{
 		"root":    {label: "root, which the fixes need,", lack: d.Machine.Permitted(host.Privilege{ManageUnits: true})},
 		"journal": {label: "access to the journal, which a diagnosis needs,", lack: d.journalAccess(ctx)},
 	}
 	for _, name := range slices.Concat(d.Config.Allowlist.RestartServices, d.Config.Allowlist.ReloadServices) {
-		if unit, err := d.Machine.Unit(ctx, host.UnitName(name)); err == nil && !config.IsGlob(name) {
-			for _, path := range programsOf(unit) {
-				needs[path] = need{label: fmt.Sprintf("the program %s, which a restart of %s needs,", path, name), lack: d.lacks(path)}
-			}
+		if config.IsGlob(name) {
+			continue
+		}
+		unit, err := d.Machine.Unit(ctx, host.UnitName(name))
+		if err != nil && !errors.Is(err, host.ErrUnavailable) {
+			unread = err
+		}
+		for _, path := range programsOf(unit) {
+			needs[path] = need{label: fmt.Sprintf("the program %s, which a restart of %s needs,", path, name), lack: d.lacks(path)}
 		}
 	}
 	for _, each := range report.Needs {
@@ -136,14 +141,18 @@ func (d Doctor) needs(ctx context.Context, report hermes.Report) map[string]need
 		}
 		needs[each.Name] = cmp.Or(needs[each.Name], n)
 	}
-	return needs
+	return needs, unread
 }
 
 func (d Doctor) checkCapabilities(ctx context.Context, report hermes.Report, before map[string]Capability) (lost []checkup.Result, after map[string]Capability) {
 	identity, now := d.Machine.Identity(), d.Clock.Now()
 	system := strings.Join(strings.Fields(identity.OS+" "+logs.Clean(report.Build, 80)+" (kernel "+identity.Kernel+")"), " ")
-	needs, after := d.needs(ctx, report), map[string]Capability{}
-	if slices.ContainsFunc(report.Results, func(r checkup.Result) bool { return r.Check == checkup.CapabilityLost && r.State == checkup.Blind }) {
+	needs, err := d.needs(ctx, report)
+	if after = map[string]Capability{}; err != nil {
+		lost = append(lost, checkup.CapabilityLost.Unreadable(err))
+	}
+	// What is no longer needed is forgotten, which cannot be told while a source is blind.
+	if err != nil || slices.ContainsFunc(report.Results, func(r checkup.Result) bool { return r.Check == checkup.CapabilityLost && r.State == checkup.Blind }) {
 		maps.Copy(after, before)
 	}
 	for _, name := range slices.Sorted(maps.Keys(needs)) {

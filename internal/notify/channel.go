@@ -36,8 +36,10 @@ func (a audience) takes(event Event) bool {
 	}
 }
 
-// needsGateway keeps a fault of Hermes from being reported through the very part that may have failed.
-func (a audience) needsGateway(m Message) bool { return a == agent && m.Category == incident.Hermes }
+// hearsOf keeps a fault of Hermes from being reported through its gateway, which may be the part that has failed.
+func (a audience) hearsOf(i *incident.Incident) bool {
+	return a != agent || i.Category != incident.Hermes
+}
 
 // target is where a channel sends to.
 type target struct {

@@ -29,6 +29,17 @@ func TestWhatIsNews(t *testing.T) {
 		pd.expect(t, "opened INC-1, changed INC-1, acknowledged INC-1, resolved INC-1")
 		hermes.expect(t, "opened INC-1, changed INC-1, resolved INC-1")
 	})
+	bubble(t, "a fault of Hermes goes round its gateway, and a blocked investigation is news", func(t *testing.T) {
+		chat, hermes := newInbox("chat", people), newInbox("hermes", agent)
+		r, i := newRig(t, "", chat, hermes), outage(1, incident.P2)
+		i.Category = incident.Hermes
+		r.tell(i)
+		i.Inquiry.Investigation.Stage = incident.Blocked
+		r.tell(i)
+		r.tell(resolved(i))
+		chat.expect(t, "opened INC-1, changed INC-1, resolved INC-1")
+		hermes.expect(t, "")
+	})
 	bubble(t, "the first page waits a moment for the next step, and no longer", func(t *testing.T) {
 		chat := newInbox("chat", people)
 		r := newRig(t, "", chat)

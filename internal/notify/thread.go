@@ -149,7 +149,7 @@ func (n *Notifier) page(t *thread, event Event, i *incident.Incident, now time.T
 // introduce sends a first message to each channel that should know of the incident, and does not:
 // it is new, or a new severity or new settings have brought the channel in.
 func (n *Notifier) introduce(t *thread, i *incident.Incident, now time.Time) {
-	if stranger := func(c *courier) bool { return !t.told(c) && c.routes(i.Severity) }; slices.ContainsFunc(n.couriers, stranger) {
+	if stranger := func(c *courier) bool { return !t.told(c) && c.routes(i.Severity) && c.audience.hearsOf(i) }; slices.ContainsFunc(n.couriers, stranger) {
 		t.Told = append(t.Told, n.post(t, compose(Opened, i, now, n.cfg.ApproveInChat), stranger)...)
 	}
 }
@@ -192,7 +192,7 @@ func (n *Notifier) end(t *thread, i *incident.Incident, now time.Time) {
 func (n *Notifier) post(t *thread, m Message, chosen func(*courier) bool) (names []string) {
 	m = t.stamp(m)
 	for _, c := range n.couriers {
-		if c.audience.takes(m.Event) && !c.audience.needsGateway(m) && chosen(c) {
+		if c.audience.takes(m.Event) && chosen(c) {
 			n.enqueue(c.Name, m)
 			signal(c.wake)
 			names = append(names, c.Name)
