@@ -229,3 +229,17 @@ func TestAVerdictOnAPlanThatHasMovedOnIsVoid(t *testing.T) {
 		t.Error("the round cannot be ended")
 	}
 }
+
+func TestDissentCallsOffAnAnnouncedFix(t *testing.T) {
+	r, board := newRig(t, unattended+"announce_first: [restart_service]"), &noticeBoard{}
+	r.options.Announcer = board
+	r.start()
+	r.Redis.Kill()
+	r.watch(time.Minute)
+	board.at = r.Now()
+	r.entry(incident.ReviewEntry, "the announced plan", "")
+	r.entry(incident.DissentEntry, "it loses the queue", "e1")
+	r.watch(2 * time.Minute)
+	contains(t, r.newest(incident.AwaitingApproval, incident.Waiting).Next, "met dissent")
+	r.did()
+}
