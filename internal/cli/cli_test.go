@@ -33,6 +33,11 @@ remediation_allowlist: {restart_services: [nginx, redis-server]}
 
 func newShell(t *testing.T, settings string) *shell {
 	t.Parallel()
+	return newSerialShell(t, settings)
+}
+
+// newSerialShell is for a test that sets variables.
+func newSerialShell(t *testing.T, settings string) *shell {
 	folder := t.TempDir()
 	s := &shell{Shop: sim.NewShop(), t: t, config: filepath.Join(folder, "config.yaml"), stateDir: filepath.Join(folder, "state")}
 	if err := os.WriteFile(s.config, []byte("state_dir: "+s.stateDir+"\n"+settings), 0o600); err != nil {

@@ -12,8 +12,13 @@ import (
 
 func TestDoctorChecksItself(t *testing.T) {
 	home := t.TempDir()
-	s := newShell(t, shopSettings+"hermes: {home: "+home+", ignore: [hard_stop_off, server_missing, skills_missing, channel, root_anyway]}\n")
+	t.Setenv("HERMES_HOME", "")
+	s := newSerialShell(t, shopSettings+"hermes: {home: "+home+", ignore: [hard_stop_off, server_missing, skills_missing, channel, root_anyway]}\n")
 	s.run(0, "doctor", "all is well", "Accepted by hermes.ignore", "the 2 targets on the allow-list")
+
+	t.Setenv("HERMES_HOME", filepath.Join(home, "elsewhere"))
+	s.run(2, "doctor", "there is no Hermes in "+home+"/elsewhere")
+	t.Setenv("HERMES_HOME", "")
 
 	s.Set(func(f *sim.Facts) { f.Unprivileged = true })
 	var found api.Checkup
