@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"hermes-sre/internal/checkup"
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/logs"
@@ -64,6 +65,7 @@ type Look struct {
 	// Processes is also nil when the table was not due to be read.
 	Processes []Process
 	Probes    map[string]Probe // by subject
+	Hermes    checkup.Examination
 	Blind     []incident.Blind
 	Workloads
 
