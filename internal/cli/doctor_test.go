@@ -45,3 +45,9 @@ func TestDoctorChecksItself(t *testing.T) {
 	s.service = filepath.Join(home, "no.sock")
 	s.run(1, "doctor", "systemctl status hermes-sre")
 }
+
+func TestDoctorFindsAFixOnAPlatformThatNobodyWatches(t *testing.T) {
+	s := newSerialShell(t, "remediation_allowlist: {restart_containers: [shop]}\nhermes: {home: "+t.TempDir()+"}\n")
+	t.Setenv("HERMES_HOME", "")
+	s.run(1, "doctor", "restart_container shop could not be carried out: nothing on docker is watched")
+}

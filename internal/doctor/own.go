@@ -8,9 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
 	"hermes-sre/internal/checkup"
 	"hermes-sre/internal/config"
+	"hermes-sre/internal/detect"
 	"hermes-sre/internal/history"
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/human"
@@ -156,10 +159,45 @@ func (d Doctor) checkFixes(ctx context.Context) []checkup.Result {
 	each(incident.TruncateLog, list.TruncateLogs, d.pathObstacle)
 	each(incident.KillProcess, list.KillProcesses, func(step incident.Step) error { return d.signalObstacle(ctx, step.Target) })
 	each(incident.BlockAddress, list.BlockAddresses, needs(host.Privilege{Firewall: true}))
+	blind := sync.OnceValue(func() []incident.Blind { return d.blindSpots(ctx) })
+	on := func(platform string, watched []string) func(incident.Step) error {
+		return func(incident.Step) error { return platformObstacle(platform, watched, blind) }
+	}
+	docker, cluster := on(detect.SourceDocker, d.Config.WatchedContainers), on(detect.SourceKubernetes, d.Config.WatchedNamespaces)
+	ecs, lambda := on(detect.SourceECS, d.Config.WatchedECSServices), on(detect.SourceLambda, d.Config.WatchedLambdas)
+	each(incident.RestartContainer, list.RestartContainers, docker)
+	each(incident.RollbackDeployment, list.RollbackDeployments, cluster)
+	each(incident.RestartPod, list.RestartPods, cluster)
+	each(incident.ScaleDeployment, list.ScaleDeployments, cluster)
+	each(incident.RollbackECSService, list.RollbackECSServices, ecs)
+	each(incident.RedeployECSService, list.RedeployECSServices, ecs)
+	each(incident.RaiseLambdaTimeout, list.RaiseLambdaTimeouts, lambda)
+	each(incident.RaiseLambdaMemory, list.RaiseLambdaMemory, lambda)
 	if entries == 0 {
 		return []checkup.Result{checkup.OwnFixes.Skip("no fix on this host is allow-listed")}
 	}
 	return checkup.OrElse(faults, checkup.OwnFixes.Pass("nothing stands in the way of the %s on the allow-list", human.Count(entries, "target")))
+}
+
+func (d Doctor) blindSpots(ctx context.Context) []incident.Blind {
+	look, err := detect.New(d.Machine, d.Clock).Look(ctx, d.Config, detect.Scope{})
+	if err != nil {
+		return nil
+	}
+	return look.Blind
+}
+
+// platformObstacle can tell only that a platform is read: the right to change it shows when a change is tried.
+func platformObstacle(platform string, watched []string, blind func() []incident.Blind) error {
+	if len(watched) == 0 {
+		return fmt.Errorf("nothing on %s is watched", platform)
+	}
+	for _, each := range blind() {
+		if strings.HasPrefix(each.Source, platform) {
+			return fmt.Errorf("%s cannot be read: %s", each.Source, each.Reason)
+		}
+	}
+	return nil
 }
 
 func (d Doctor) unitObstacle(ctx context.Context, step incident.Step) error {

@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """Stands in for a chat service: appends each body that is posted to PORT as a line of /run/received."""
 
 import sys

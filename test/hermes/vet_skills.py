@@ -28,10 +28,7 @@ class LocalTap(skills_hub.GitHubSource):  # type: ignore[misc]
             return SimpleNamespace(status_code=404)
         if path.is_file():
             return SimpleNamespace(status_code=200, content=path.read_bytes())
-        entries = [
-            {"name": each.name, "type": "dir" if each.is_dir() else "file"}
-            for each in path.iterdir()
-        ]
+        entries = [{"name": each.name, "type": "dir" if each.is_dir() else "file"} for each in path.iterdir()]
         return SimpleNamespace(status_code=200, json=lambda: entries)
 
     def _get_repo_tree(self, repo: str) -> None:
@@ -39,11 +36,7 @@ class LocalTap(skills_hub.GitHubSource):  # type: ignore[misc]
 
 
 def contents(folder: Path) -> dict[Path, bytes]:
-    files = (
-        each
-        for each in folder.rglob("*")
-        if each.is_file() and not each.name.startswith(".")
-    )
+    files = (each for each in folder.rglob("*") if each.is_file() and not each.name.startswith("."))
     return {each.relative_to(folder): each.read_bytes() for each in files}
 
 

@@ -45,16 +45,21 @@ func forCases(t *testing.T, wanted func(caseFile) bool, test func(t *testing.T, 
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no cases in %s (%v)", casesFolder, err)
 	}
+	var together []string
 	for _, path := range paths {
-		file := readCaseFile(t, path)
-		if !wanted(file) {
-			continue
+		switch file := readCaseFile(t, path); {
+		case !wanted(file):
+		case file.has(traitAlone):
+			t.Run(file.name, func(t *testing.T) { test(t, file.name) })
+		default:
+			together = append(together, file.name)
 		}
-		t.Run(file.name, func(t *testing.T) {
-			if !file.has(traitAlone) {
-				t.Parallel()
-			}
-			test(t, file.name)
+	}
+	t.Parallel() // from here on, beside every other test
+	for _, name := range together {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, name)
 		})
 	}
 }

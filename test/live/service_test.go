@@ -124,7 +124,8 @@ await test -e /tmp/holding; timeout 5 hermes-sre history list; pkill -u member -
 	client.Call("search_incidents", `{"query": "nginx"}`, id)
 	h.says(true, "^1\n$", "systemctl show -P NRestarts hermes-sre")
 	h.awaitServiceSays("Watchdog timeout")
-	h.Shell(`systemctl kill -s KILL "$B"; await systemctl is-failed -q "$B"`)
+	// A unit that exits cleanly does not fail, so no signal brings the watchdog there first.
+	h.Shell(`systemctl kill -s TERM "$B"; gone() { ! systemctl is-active -q "$B"; }; await gone`)
 	fix(h.B, "restart_service")
 	h.Shell(`answers "127.0.0.1:$Q" && below "/srv/$A" 10 && below "/srv/$C/sites/later" 10`)
 }

@@ -121,8 +121,10 @@ class World:
         seconds, megabytes = NEEDS[name] if self.broken and name in NEEDS else (1, 60)
         lines = [
             f"[ERROR]\t2026-01-05T03:00:00Z\t{request}\tlogged by the handler, which went on",
-            f"REPORT RequestId: {request}\tDuration: {min(seconds, timeout) * 1000}.00 ms\tBilled Duration: 1 ms\t"
-            f"Memory Size: {memory} MB\tMax Memory Used: {min(megabytes, memory)} MB\t",
+            (
+                f"REPORT RequestId: {request}\tDuration: {min(seconds, timeout) * 1000}.00 ms\tBilled Duration: 1 ms\t"
+                f"Memory Size: {memory} MB\tMax Memory Used: {min(megabytes, memory)} MB\t"
+            ),
         ]
         self.succeeds[name] = seconds <= timeout and megabytes <= memory
         if seconds > timeout and name == "slow-old":
