@@ -121,6 +121,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newDashboardCommand(app),
 		newBriefingCommand(app),
 		newInitCommand(app),
+		newDoctorCommand(app),
 		newHermesCommand(app),
 		newServiceCommand(app),
 	)

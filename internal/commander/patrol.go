@@ -132,6 +132,7 @@ func (p *Patrol) round(ctx context.Context, counts bool) (*Round, error) {
 		if counts && p.reach == toAction {
 			p.c.learnBaseline(ctx, s, l)
 		}
+		p.c.rememberHermes(ctx, s.learned)
 		storeErr = p.c.mergeSpool(ctx)
 		p.mendHistory(ctx)
 	}
@@ -169,7 +170,7 @@ func (p *Patrol) measure(ctx context.Context, s *sight, round *Round) (*ledger, 
 	if err != nil {
 		return s.before, err
 	}
-	return l, nil
+	return p.c.undoRaises(ctx, l, round.standings)
 }
 
 // respond records the findings, and advances each incident that they bear on, worst first.

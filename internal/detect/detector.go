@@ -19,6 +19,8 @@ type Detector struct {
 	lastCPU   *CPU
 	processes processTable
 	crashes   crashLog
+	platforms platforms
+	hermes    lastExamination
 }
 
 // New returns a detector that has not looked yet.
@@ -30,8 +32,11 @@ func New(machine host.Observer, clock host.Clock) *Detector {
 type Scope struct {
 	Units []string // to measure besides the watched and the failed ones
 	// Raised stands in for the settings in judging the host's CPU and memory. It may be nil.
-	Raised    *config.Config
+	Raised *config.Config
+	// Workloads count even if they ended long ago.
+	Workloads []incident.SymptomKey
 	Processes bool // read the process table even if it is not due
+	Hermes    HermesScope
 }
 
 // rateWindow is the shortest time over which a CPU share means anything.
@@ -41,21 +46,17 @@ const rateWindow = 250 * time.Millisecond
 func (d *Detector) Look(ctx context.Context, cfg *config.Config, scope Scope) (*Look, error) {
 	look := &Look{Identity: d.machine.Identity(), At: d.clock.Now(), readings: map[incident.SymptomKey]Reading{}}
 	if d.cpu.at.IsZero() {
-		d.processes.read(ctx, d.machine, look.At)
+		d.processes.read(ctx, d.machine, look.At, nil)
 		d.cpu.read(ctx, d.machine, d.clock.Now())
 	}
 	awaitProbes := startProbes(ctx, d.machine, cfg.Probes)
+	awaitPlatforms := d.startPlatforms(ctx, cfg, scope.Workloads)
 
 	d.measureMemory(ctx, look, cmp.Or(scope.Raised, cfg))
 	d.measureTables(look)
 	d.measureDisks(ctx, look, cfg)
 	d.measureUnits(ctx, look, cfg, scope.Units)
-	if len(cfg.WatchedContainers) > 0 {
-		look.saw("containers", errNotSupported)
-	}
-	if len(cfg.WatchedNamespaces) > 0 {
-		look.saw("kubernetes namespaces", errNotSupported)
-	}
+	awaitPlatforms(look)
 	awaitProbes(look)
 
 	if wait := rateWindow - d.clock.Now().Sub(d.cpu.at); wait > 0 && d.lastCPU == nil {
@@ -65,6 +66,7 @@ func (d *Detector) Look(ctx context.Context, cfg *config.Config, scope Scope) (*
 	}
 	d.measureCPU(ctx, look, cmp.Or(scope.Raised, cfg))
 	d.measureProcesses(ctx, look, scope.Processes)
+	d.measureHermes(ctx, look, cfg, scope.Hermes)
 	// A look that was cut short shows failures that are not the machine's.
 	if err := ctx.Err(); err != nil {
 		return nil, err

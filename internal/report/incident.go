@@ -20,6 +20,7 @@ func Incident(record *incident.Incident) string {
 	}
 	writeFixes(p, record)
 	p.Field("next", record.Next)
+	writeInquiry(p, record)
 	writeEvidence(p, record.Cause)
 	writeMeasurements(p, record)
 	if record.Cause.Remedy != "" {
@@ -31,6 +32,7 @@ func Incident(record *incident.Incident) string {
 		p.Field("avoid", notes.Prevention)
 	}
 	writeImport(p, record.Imported)
+	writeEntries(p, record.Inquiry)
 	var timeline [][]string
 	for _, event := range record.Timeline {
 		timeline = append(timeline, []string{human.Clock(event.At, record.OpenedAt), eventKind(event), event.Text})

@@ -43,6 +43,8 @@ func methods() map[string]method {
 		"InspectDisk":    row(api.Engine.InspectDisk, members, repeatable),
 		"InspectNetwork": row(api.Engine.InspectNetwork, members, repeatable),
 
+		"InspectWorkload": row(api.Engine.InspectWorkload, members, repeatable),
+
 		"Check":     row(api.Engine.Check, members, repeatable),
 		"Diagnose":  row(api.Engine.Diagnose, members, once),
 		"PlanFix":   row(api.Engine.PlanFix, members, repeatable),
@@ -67,7 +69,11 @@ func methods() map[string]method {
 		"Learn":        row(api.Engine.Learn, members, repeatable),
 		"SkillsFolder": row(api.Engine.SkillsFolder, members, repeatable),
 
-		"Question":    row(api.Engine.Question, approvers, once),
+		"Question":      row(api.Engine.Question, approvers, once),
+		"Witness":       row(api.Engine.Witness, members, once),
+		"RecordFinding": row(api.Engine.RecordFinding, members, once),
+		"Doctor":        row(api.Engine.Doctor, members, repeatable),
+
 		"Approve":     row(api.Engine.Approve, approvers, once),
 		"Proceed":     row(api.Engine.Proceed, approvers, once),
 		"Deny":        row(api.Engine.Deny, approvers, once),
