@@ -175,9 +175,11 @@ func TestFault11UnderCronAnOutageGetsThroughAndIsRepeated(t *testing.T) {
 	r.shop.Kill()
 	for range 5 {
 		before := len(r.pages(""))
-		if r.exits(0, "watch", "--once"); len(r.pages("")) == before {
-			t.Fatal("a run sent nothing")
-		}
+		// Repeats back off, so a run may come too soon for one.
+		r.await("a further page", func() bool {
+			r.exits(0, "watch", "--once")
+			return len(r.pages("")) > before
+		})
 	}
 	if len(r.incidents()) != 1 || len(r.pages("opened")) != 1 || r.pages("reminder")[0].Severity != "P0" {
 		t.Errorf("pages: %+v", r.pages(""))
