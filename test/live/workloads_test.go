@@ -66,7 +66,7 @@ func playScene(h *Host, name string, patience time.Duration, endings []ending) {
 		t.Error("watchdog died")
 	}
 	h.shows("history list --json", `"evidence"`)
-	t.Logf("the watchdog's memory:\n%s", h.Shell(`grep -E 'VmHWM|RssAnon' "/proc/$(systemctl show -P MainPID hermes-sre)/status"`))
+	t.Logf("the watchdog's memory:\n%s", h.Shell(`grep -E 'VmHWM|VmRSS|RssAnon' "/proc/$(systemctl show -P MainPID hermes-sre)/status"`))
 }
 
 // shows runs a command of hermes-sre, whose output must match and must not give the secret away.

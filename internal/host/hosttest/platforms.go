@@ -26,7 +26,7 @@ type PlatformWorld interface {
 func RunPlatforms(t *testing.T, world PlatformWorld) {
 	run(t, world, []check[PlatformWorld]{
 		{"a container's crash is told from its stop", containerEndings},
-		{"a rollout is described, and is rolled back only as it was seen", rolloutAndBack},
+		{"a rollout is described and is rolled back only as it was seen", rolloutAndBack},
 	})
 }
 
