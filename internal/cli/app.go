@@ -11,6 +11,7 @@ import (
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/commander"
 	"hermes-sre/internal/config"
+	"hermes-sre/internal/doctor"
 	"hermes-sre/internal/history"
 	"hermes-sre/internal/logs"
 	"hermes-sre/internal/service"
@@ -26,6 +27,7 @@ type app struct {
 	// started is set once the command line has been understood.
 	started bool
 	store   *history.Store
+	chosen  api.Engine
 }
 
 func (a *app) close() {
@@ -35,7 +37,14 @@ func (a *app) close() {
 }
 
 // engine is the system service where that is installed, and otherwise a commander in this process.
-func (a *app) engine() (api.Engine, error) {
+func (a *app) engine() (_ api.Engine, err error) {
+	if a.chosen == nil {
+		a.chosen, err = a.chooseEngine()
+	}
+	return a.chosen, err
+}
+
+func (a *app) chooseEngine() (api.Engine, error) {
 	if a.Service != "" {
 		if given, _ := filepath.Abs(a.configPath); a.configPath != "" && given != service.ConfigPath {
 			a.notef("The system service answers, with the settings in %s; %s is not used.", service.ConfigPath, a.configPath)
@@ -60,6 +69,7 @@ func (a *app) commander(options commander.Options) (*commander.Commander, error)
 	}
 	a.store = history.New(stateDir, history.RuntimeDir(stateDir))
 	options.Machine, options.Clock, options.Store = a.Machine, a.Clock, a.store
+	options.ReadHermes = doctor.NewReader(a.Machine, a.Clock)
 	return commander.New(options), nil
 }
 

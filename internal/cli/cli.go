@@ -99,7 +99,7 @@ func newRootCommand(app *app) *cobra.Command {
 			return err
 		},
 	}
-	root.SetArgs(append([]string{}, app.Args...))
+	root.SetArgs(append([]string{}, withHistoryCommands(app.Args)...))
 	root.SetIn(app.Stdin)
 	root.SetOut(app.Stdout)
 	root.SetErr(app.Stderr)
@@ -118,8 +118,10 @@ func newRootCommand(app *app) *cobra.Command {
 		newSilenceCommand(app),
 		newNotifyCommand(app),
 		newHistoryCommand(app),
+		newDashboardCommand(app),
 		newBriefingCommand(app),
 		newInitCommand(app),
+		newDoctorCommand(app),
 		newHermesCommand(app),
 		newServiceCommand(app),
 	)

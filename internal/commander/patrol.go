@@ -16,6 +16,9 @@ import (
 
 // Patrol runs rounds of the loop. It remembers only what makes the next round cheaper. It is for one goroutine.
 type Patrol struct {
+	// Repaired hears of a damaged history that a round has set aside. It may be nil.
+	Repaired func(api.Repair)
+
 	c  *Commander
 	by string
 	// reach is how far a round goes.
@@ -24,6 +27,8 @@ type Patrol struct {
 	only string
 	// breaches is the number of rounds in a row that confirm a symptom, or zero for the setting.
 	breaches int
+	// begun is set from the first round on.
+	begun bool
 
 	// failed holds the units whose failure needs no further confirmation, for one round.
 	failed []string
@@ -88,6 +93,7 @@ func (p *Patrol) Failed(ctx context.Context, units []string) (*Round, error) {
 }
 
 func (p *Patrol) round(ctx context.Context, counts bool) (*Round, error) {
+	p.mendHistory(ctx)
 	s, err := p.c.observe(ctx, p.detector)
 	if err != nil {
 		return nil, err
@@ -126,7 +132,9 @@ func (p *Patrol) round(ctx context.Context, counts bool) (*Round, error) {
 		if counts && p.reach == toAction {
 			p.c.learnBaseline(ctx, s, l)
 		}
+		p.c.rememberHermes(ctx, s.learned)
 		storeErr = p.c.mergeSpool(ctx)
+		p.mendHistory(ctx)
 	}
 	return round, storeErr
 }

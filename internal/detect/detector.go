@@ -20,6 +20,7 @@ type Detector struct {
 	processes processTable
 	crashes   crashLog
 	platforms platforms
+	hermes    lastExamination
 }
 
 // New returns a detector that has not looked yet.
@@ -35,6 +36,7 @@ type Scope struct {
 	// Workloads count even if they ended long ago.
 	Workloads []incident.SymptomKey
 	Processes bool // read the process table even if it is not due
+	Hermes    HermesScope
 }
 
 // rateWindow is the shortest time over which a CPU share means anything.
@@ -64,6 +66,7 @@ func (d *Detector) Look(ctx context.Context, cfg *config.Config, scope Scope) (*
 	}
 	d.measureCPU(ctx, look, cmp.Or(scope.Raised, cfg))
 	d.measureProcesses(ctx, look, scope.Processes)
+	d.measureHermes(ctx, look, cfg, scope.Hermes)
 	// A look that was cut short shows failures that are not the machine's.
 	if err := ctx.Err(); err != nil {
 		return nil, err

@@ -1,44 +1,103 @@
 package history
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"database/sql"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"hermes-sre/internal/incident"
 )
 
-// Search returns the incidents that hold every word of the text, best first. No text is a syntax error.
-func (s *Store) Search(ctx context.Context, text string, limit int) ([]*incident.Incident, error) {
-	terms := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) || r == '"' })
-	if len(terms) == 0 {
-		return s.List(ctx, limit)
+// Ranked is how many of the newest matches a search ranks, unless its limit is higher.
+const Ranked = 2000
+
+// Query asks for the newest incidents, or with Text for the best matches. A limit of zero means all.
+type Query struct {
+	Text       string
+	Filter     incident.Filter
+	ActiveOnly bool
+	Limit      int
+}
+
+// Found is the answer to a Query.
+type Found struct {
+	Incidents []*incident.Incident
+	// Snippets holds, by uid, a piece of text with its matches marked.
+	Snippets map[string]string
+	// More is set when the limit left some out, and Capped when there are older matches that were not ranked.
+	More, Capped bool
+	// Shallow is set when there are older incidents, in which only whole words were looked for, and that may matter.
+	Shallow bool
+}
+
+// hit is an incident that matches. Its record is read only if it ranks high enough.
+type hit struct {
+	key     int64
+	score   float64
+	spooled *incident.Incident
+}
+
+// Search answers a query. No text is a syntax error.
+func (s *Store) Search(ctx context.Context, query Query) (Found, error) {
+	wanted, selected := termsOf(query.Text), query.selection()
+	if len(wanted) == 0 {
+		if query.Limit > 0 {
+			selected.limit = query.Limit + 1
+		}
+		all, err := s.find(ctx, selected)
+		kept := min(len(all), cmp.Or(query.Limit, len(all)))
+		return Found{Incidents: all[:kept], More: kept < len(all)}, err
 	}
-	var conditions, phrases []string
-	var args []any
-	for _, term := range terms {
-		// A trigram index knows nothing shorter than three characters.
-		if utf8.RuneCountInString(term) < 3 {
-			conditions = append(conditions, "(instr(lower(words), lower(?)) > 0)")
-			args = append(args, term)
-		} else {
-			phrases = append(phrases, `"`+term+`"`)
+	spooled, err := s.spooledIncidents()
+	if err != nil {
+		return Found{}, err
+	}
+	var found Found
+	var hits []hit
+	err = s.read(ctx, func(db *sql.DB) error {
+		if spooled, err = unmerged(ctx, db, spooled); err != nil {
+			return err
+		}
+		hits, err = search{db, query, wanted}.run(ctx, &found)
+		return err
+	})
+	if err != nil {
+		return Found{}, err
+	}
+	for _, i := range spooled {
+		key := wordsKey(i.OpenedAt, numberOf(i))
+		hits = slices.DeleteFunc(hits, func(h hit) bool { return h.key == key })
+		if score := wanted.score(wordsOf(i)); score > 0 && selected.matches(i) {
+			hits = append(hits, hit{key: key, score: score, spooled: i})
 		}
 	}
-	order := "number DESC"
-	if len(phrases) > 0 {
-		conditions = append(conditions, "incident_words MATCH ?")
-		args = append(args, strings.Join(phrases, " "))
-		order = "rank, " + order
+	slices.SortFunc(hits, func(a, b hit) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.key, a.key)) })
+	kept := min(len(hits), cmp.Or(query.Limit, len(hits)))
+	found.More = kept < len(hits) || found.Capped
+	if found.Incidents, err = s.recordsOf(ctx, hits[:kept]); err != nil {
+		return Found{}, err
 	}
-	query := fmt.Sprintf("SELECT record FROM incident_words JOIN incidents ON number = incident_words.rowid WHERE %s ORDER BY %s LIMIT %d",
-		strings.Join(conditions, " AND "), order, limit)
-	found, err := s.query(ctx, query, args, func(i *incident.Incident) bool {
-		words := strings.ToLower(wordsOf(i))
-		return !slices.ContainsFunc(terms, func(term string) bool { return !strings.Contains(words, strings.ToLower(term)) })
-	})
-	return found[:min(len(found), limit)], err
+	pattern := wanted.pattern()
+	found.Snippets = map[string]string{}
+	for _, i := range found.Incidents {
+		found.Snippets[i.UID] = snippet(wordsOf(i), pattern)
+	}
+	return found, nil
+}
+
+func (s *Store) recordsOf(ctx context.Context, hits []hit) ([]*incident.Incident, error) {
+	records := []*incident.Incident{}
+	for _, h := range hits {
+		if h.spooled != nil {
+			records = append(records, h.spooled)
+			continue
+		}
+		stored, err := s.query(ctx, selectRecords+"number = ?", []any{h.key & numberMask}, func(*incident.Incident) bool { return false })
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, stored...)
+	}
+	return records, nil
 }

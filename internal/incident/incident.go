@@ -41,6 +41,7 @@ const (
 	Disk    Category = "disk"
 	Service Category = "service"
 	Network Category = "network"
+	Hermes  Category = "hermes"
 )
 
 // Finding is a fault with its cause and its plan. It becomes an Incident once it is recorded.
@@ -77,11 +78,15 @@ type Incident struct {
 	Locked   bool    `json:"locked,omitempty"` // too many attempts: nothing runs unattended until a retry
 	Notes    Notes   `json:"notes,omitzero"`
 	Timeline []Event `json:"timeline,omitempty"`
+	Metric   *Metric `json:"metric,omitempty"`
+	Imported *Import `json:"imported,omitempty"`
 	// Attended says how things stood when an agent last acted on the incident or reported it.
 	Attended string `json:"attended,omitempty"`
 	// Flapping and Advice are remarks: neither changes what is done.
 	Flapping Flapping `json:"flapping,omitzero"`
 	Advice   Advice   `json:"advice,omitzero"`
+	// Inquiry is the work of a team of agents.
+	Inquiry Inquiry `json:"inquiry,omitzero"`
 	// Revision grows with every save, so that the newer of two copies is known.
 	Revision int `json:"revision,omitempty"`
 }
