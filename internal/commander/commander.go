@@ -17,6 +17,7 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/inspect"
+	"hermes-sre/internal/learn"
 	"hermes-sre/internal/remediate"
 )
 
@@ -26,6 +27,8 @@ type Options struct {
 	Clock   host.Clock
 	Store   *history.Store
 	Config  *config.Config
+	// Shelf is the folder of skills in the state folder, if nil.
+	Shelf Shelf
 	// Observer hears of an incident's new events, before any action that follows from them, and even if
 	// the incident could not be stored. It must not block, or change the incident.
 	Observer func(*incident.Incident, []incident.Event)
@@ -55,6 +58,7 @@ type Commander struct {
 	announcer  Announcer
 	readHermes doctor.Reader
 	memory     *memory
+	shelf      Shelf
 }
 
 var _ api.Engine = (*Commander)(nil)
@@ -64,6 +68,9 @@ func New(o Options) *Commander {
 	c := &Commander{
 		machine: o.Machine, clock: o.Clock, store: o.Store, observer: o.Observer, announcer: o.Announcer, readHermes: o.ReadHermes,
 		memory: &memory{machine: o.Machine, clock: o.Clock, store: o.Store},
+	}
+	if c.shelf = o.Shelf; c.shelf == nil {
+		c.shelf = learn.ShelfIn(o.Store.Dir())
 	}
 	c.settings.Store(o.Config)
 	c.Inspector = inspect.New(inspect.Sources{

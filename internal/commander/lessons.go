@@ -18,17 +18,24 @@ const (
 	longestPlaybook = 2500 // characters
 )
 
-func (c *Commander) shelf() learn.Shelf { return learn.ShelfIn(c.store.Dir()) }
+// Shelf keeps the learned skills, as learn.Shelf does.
+type Shelf interface {
+	Open() error
+	Folder() string
+	Path(name string) string
+	Read(name string) (string, error)
+	Put(skill learn.Skill) (text string, edited bool, err error)
+}
 
 // SkillsFolder implements api.OnCall.
 func (c *Commander) SkillsFolder(_ context.Context, request api.SkillsFolderRequest) (string, error) {
 	if !request.Make {
-		return string(c.shelf()), nil
+		return c.shelf.Folder(), nil
 	}
-	if err := c.shelf().Open(); err != nil {
+	if err := c.shelf.Open(); err != nil {
 		return "", api.NotNow.Errorf("cannot make the folder for learned skills: %v", err)
 	}
-	return string(c.shelf()), nil
+	return c.shelf.Folder(), nil
 }
 
 // recurrences lists the ended incidents that had the same fault, newest first.
@@ -76,8 +83,8 @@ func (c *Commander) writeSkill(ctx context.Context, i *incident.Incident) (api.S
 	if err != nil {
 		return api.Skill{}, err
 	}
-	skill := api.Skill{Host: i.Host, Name: draft.Name, Path: c.shelf().Path(draft.Name)}
-	if skill.Markdown, skill.Edited, err = c.shelf().Put(draft); err != nil {
+	skill := api.Skill{Host: i.Host, Name: draft.Name, Path: c.shelf.Path(draft.Name)}
+	if skill.Markdown, skill.Edited, err = c.shelf.Put(draft); err != nil {
 		return api.Skill{}, api.NotNow.Errorf("cannot write the skill %s: %v", draft.Name, err)
 	}
 	return skill, nil
@@ -116,7 +123,7 @@ func (c *Commander) lessonFor(ctx context.Context, i *incident.Incident) *api.Le
 		return nil
 	}
 	lesson := &api.Lesson{Times: len(past), Fixes: learn.RankFixes(past)}
-	if text, err := c.shelf().Read(learn.SkillName(i)); err == nil {
+	if text, err := c.shelf.Read(learn.SkillName(i)); err == nil {
 		lesson.Skill, lesson.Playbook = learn.SkillName(i), logs.CleanLines(learn.Playbook(text), longestPlaybook)
 	}
 	return lesson

@@ -13,6 +13,9 @@ import (
 
 // Keep writes a file, such as a post-mortem, below the state folder, or failing that below the runtime folder.
 func (s *Store) Keep(name string, data []byte) (path string, err error) {
+	if s.memory != nil {
+		return filepath.Join(simulatedDir, name), nil
+	}
 	for _, base := range []string{s.stateDir, s.runtimeDir} {
 		path = filepath.Join(base, name)
 		writeErr := atomicfile.Write(path, data, 0o600)

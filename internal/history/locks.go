@@ -21,6 +21,10 @@ const lockPatience = 10 * time.Second
 
 // Lock makes a read, a decision and a write one step for all processes. Nothing slow is done under it.
 func (s *Store) Lock(ctx context.Context) (unlock func(), err error) {
+	if s.memory != nil {
+		s.memory.lock.Lock()
+		return s.memory.lock.Unlock, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
 	unlock, err = s.acquire("history", func(lock *flock.Flock) (bool, error) { return lock.TryLockContext(ctx, 5*time.Millisecond) })
@@ -32,6 +36,9 @@ func (s *Store) Lock(ctx context.Context) (unlock func(), err error) {
 
 // Claim takes a name for this process without waiting, or returns ErrHeld. The kernel releases it if the process dies.
 func (s *Store) Claim(name string) (release func(), err error) {
+	if s.memory != nil {
+		return s.memory.claim(name)
+	}
 	return s.acquire(name, (*flock.Flock).TryLock)
 }
 

@@ -18,6 +18,9 @@ const (
 
 // AddSample stores a sample and thins the old ones. Samples are never spooled: losing one does no harm.
 func (s *Store) AddSample(ctx context.Context, sample recorder.Sample) error {
+	if s.memory != nil {
+		return nil // the recorder has them
+	}
 	data, err := json.Marshal(sample)
 	if err != nil {
 		return err

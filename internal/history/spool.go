@@ -31,6 +31,9 @@ func (s *Store) spoolPath(name string) string {
 
 // writeOrSpool merges the spool in the same transaction, so that the database never skips a change.
 func (s *Store) writeOrSpool(ctx context.Context, name string, value any, change func(*sql.Tx) error) error {
+	if s.memory != nil {
+		return s.memory.put(name, value)
+	}
 	dbErr := s.mergeAnd(ctx, change)
 	if dbErr == nil || errors.Is(dbErr, ErrNewerFormat) {
 		return dbErr
@@ -112,6 +115,9 @@ func (s *Store) spoolNames(kind string) ([]string, error) {
 
 // readSpooled reports false if nothing of that name is in the spool, or it has just been merged.
 func (s *Store) readSpooled(name string, into any) (bool, error) {
+	if s.memory != nil {
+		return s.memory.fact(name, into)
+	}
 	data, err := os.ReadFile(s.spoolPath(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
@@ -125,6 +131,9 @@ func (s *Store) readSpooled(name string, into any) (bool, error) {
 }
 
 func (s *Store) spooledIncidents() ([]*incident.Incident, error) {
+	if s.memory != nil {
+		return s.memory.all(), nil
+	}
 	names, err := s.spoolNames(spooledIncident)
 	if err != nil {
 		return nil, err

@@ -25,6 +25,8 @@ var ErrNotFound = errors.New("no such incident")
 // Store creates nothing on disk until something is written.
 type Store struct {
 	stateDir, runtimeDir string
+	// memory is set by InMemory.
+	memory *memory
 
 	mu sync.Mutex
 	db *sql.DB
@@ -82,6 +84,9 @@ func (s *Store) open(ctx context.Context, file fs.FileInfo) (*sql.DB, error) {
 
 // read runs a query. Where there is no database yet, it does nothing.
 func (s *Store) read(ctx context.Context, query func(*sql.DB) error) error {
+	if s.memory != nil {
+		return nil // all is in the spool
+	}
 	info, err := os.Stat(s.path())
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0 && s.logIsEmpty()) {
 		return nil

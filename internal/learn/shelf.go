@@ -44,6 +44,9 @@ func (s Shelf) Open() error {
 	return errors.Join(err, os.Chmod(string(s), 0o755))
 }
 
+// Folder is its path.
+func (s Shelf) Folder() string { return string(s) }
+
 // Path names a skill's file.
 func (s Shelf) Path(name string) string { return filepath.Join(string(s), name, skillFile) }
 

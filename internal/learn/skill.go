@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"text/template"
 	"time"
 
@@ -38,9 +39,12 @@ type lesson struct {
 	Remedy                            string
 }
 
+// skillForm is parsed when it is first needed.
+var skillForm = sync.OnceValues(func() (*template.Template, error) { return template.ParseFS(templates.Files, skillTemplate) })
+
 // Draft words the lesson of the incidents that had one fault. The newest comes first.
 func Draft(incidents []*incident.Incident, warnings []incident.Warning) (Skill, error) {
-	form, err := template.ParseFS(templates.Files, skillTemplate)
+	form, err := skillForm()
 	if err != nil {
 		return Skill{}, fmt.Errorf("reading the skill's template: %w", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
 
 	"hermes-sre/internal/human"
@@ -11,14 +12,19 @@ import (
 	"hermes-sre/templates"
 )
 
-// Postmortem writes an incident up in Markdown. It claims a recovery only for an incident that is resolved.
-func Postmortem(record *incident.Incident) (string, error) {
+// postmortemForm is parsed when it is first needed.
+var postmortemForm = sync.OnceValues(func() (*template.Template, error) {
 	const name = "postmortem.md.tmpl"
-	form, err := template.New(name).Funcs(template.FuncMap{
+	return template.New(name).Funcs(template.FuncMap{
 		"text": markdownText, "verbatim": markdownBlock, "quote": markdownQuote,
 		"stamp": human.Stamp, "duration": human.Duration, "seconds": seconds, "join": strings.Join,
 		"status": status, "after": afterLabel, "fix": fixLine, "event": eventKind, "entry": entryLine,
 	}).ParseFS(templates.Files, name)
+})
+
+// Postmortem writes an incident up in Markdown. It claims a recovery only for an incident that is resolved.
+func Postmortem(record *incident.Incident) (string, error) {
+	form, err := postmortemForm()
 	if err != nil {
 		return "", fmt.Errorf("reading the post-mortem template: %w", err)
 	}

@@ -97,18 +97,21 @@ func (c content) ReadAt(into []byte, offset int64) (int, error) {
 	if offset < 0 {
 		return 0, fs.ErrInvalid
 	}
-	for n := range into {
-		switch at := offset + int64(n); {
+	for n := 0; n < len(into); {
+		at := offset + int64(n)
+		padding := into[n:][:max(min(c.node.padding-at, int64(len(into)-n)), 0)]
+		switch {
 		case at >= c.node.size():
 			return n, io.EOF
 		case at >= c.node.padding:
-			into[n] = c.node.text[at-c.node.padding]
+			n += copy(into[n:], c.node.text[at-c.node.padding:])
 		case c.node.binary:
-			into[n] = 0
-		case at == c.node.padding-1:
-			into[n] = '\n'
+			clear(padding)
+			n += len(padding)
 		default:
-			into[n] = filler[at%int64(len(filler))]
+			if n += copy(padding, filler[at%int64(len(filler)):]); offset+int64(n) == c.node.padding {
+				into[n-1] = '\n'
+			}
 		}
 	}
 	return len(into), nil
