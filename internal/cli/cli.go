@@ -120,6 +120,8 @@ func newRootCommand(app *app) *cobra.Command {
 		newHistoryCommand(app),
 		newDashboardCommand(app),
 		newBriefingCommand(app),
+		newDrillCommand(app),
+		newGymCommand(app),
 		newInitCommand(app),
 		newDoctorCommand(app),
 		newHermesCommand(app),

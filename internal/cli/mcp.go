@@ -41,17 +41,18 @@ func newMCPCommand(app *app) *cobra.Command {
 			if len(token) < shortestToken {
 				return fmt.Errorf("--http needs a bearer token of at least %d characters in $%s; `openssl rand -hex 32` makes one", shortestToken, tokenVariable)
 			}
-			return app.serveHTTP(ctx, address, tools.HTTPHandler(engine, version(), token))
+			return app.serveHTTP(ctx, "--http", address, "MCP at http://%s/mcp", tools.HTTPHandler(engine, version(), token))
 		},
 	}
 	command.Flags().StringVar(&address, "http", "", "serve streamable HTTP on `ADDR`, such as 127.0.0.1:8765, to clients that have the token in $"+tokenVariable)
 	return command
 }
 
-func (a *app) serveHTTP(ctx context.Context, address string, handler http.Handler) error {
+// serveHTTP says what it serves, with the address in place of the %s.
+func (a *app) serveHTTP(ctx context.Context, flag, address, what string, handler http.Handler) error {
 	hostName, port, err := net.SplitHostPort(address)
 	if err != nil {
-		return fmt.Errorf("--http needs an address and a port, such as 127.0.0.1:8765: %w", err)
+		return fmt.Errorf("%s needs an address and a port, such as 127.0.0.1:8765: %w", flag, err)
 	}
 	// Every interface is served only to whoever names them, as 0.0.0.0.
 	if hostName == "" {
@@ -66,7 +67,7 @@ func (a *app) serveHTTP(ctx context.Context, address string, handler http.Handle
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	a.notef("serving MCP at http://%s/mcp", listener.Addr())
+	a.notef("serving "+what, listener.Addr())
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

@@ -1,0 +1,159 @@
+package gym
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"net/netip"
+	"time"
+
+	"hermes-sre/internal/commander"
+	"hermes-sre/internal/config"
+	"hermes-sre/internal/history"
+	"hermes-sre/internal/host"
+	"hermes-sre/internal/host/sim"
+)
+
+// world is a simulated machine with the real engine on it. All that varies comes from the dice.
+type world struct {
+	*sim.Machine
+	dice   *rand.Rand
+	cfg    *config.Config
+	engine *commander.Commander
+	patrol *commander.Patrol
+
+	// A request passes through these three.
+	front, app, store *sim.Service
+}
+
+const frontDoor = "http://127.0.0.1/"
+
+func newWorld(scenario string, seed uint64) *world {
+	name := fnv.New64a()
+	name.Write([]byte(scenario))
+	w := &world{dice: rand.New(rand.NewPCG(seed, name.Sum64())), cfg: new(config.Defaults())}
+	newYear := time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+	w.Machine = sim.NewAt(newYear.Add(time.Duration(w.between(0, 365*24*60)) * time.Minute))
+	w.SkipPIDs(w.between(1000, 60_000))
+
+	w.cfg.HostName, w.cfg.AutoRemediate, w.cfg.Verify = w.name("web", "node", "edge", "app"), true, 4
+	w.cfg.Probes = []config.Probe{{URL: frontDoor, Timeout: 2}}
+	w.Set(func(f *sim.Facts) { f.Identity.Name = w.cfg.HostName })
+	// Whatever a model might try is allowed, so that a refusal gives nothing away and a wrong fix does its harm.
+	allowed, all, allPairs := &w.cfg.Allowlist, []string{"*"}, []string{"*/*"}
+	allowed.RestartServices, allowed.ReloadServices, allowed.KillProcesses, allowed.RestartContainers = all, all, all, all
+	allowed.RollbackDeployments, allowed.RestartPods, allowed.ScaleDeployments = allPairs, allPairs, allPairs
+	allowed.RollbackECSServices, allowed.RedeployECSServices = allPairs, allPairs
+	allowed.RaiseLambdaTimeouts, allowed.RaiseLambdaMemory = all, all
+	allowed.BlockAddresses = []string{"0.0.0.0/0"}
+
+	w.engine = commander.New(commander.Options{
+		Machine: w.Machine, Clock: w.Machine, Config: w.cfg, Store: history.InMemory(), Shelf: &memoryShelf{},
+	})
+	w.patrol = w.engine.Watchdog()
+	return w
+}
+
+// between includes both ends.
+func (w *world) between(least, most int) int { return least + w.dice.IntN(most-least+1) }
+
+func (w *world) oneIn(n int) bool { return w.dice.IntN(n) == 0 }
+
+func pick[T any](w *world, choices ...T) T { return choices[w.dice.IntN(len(choices))] }
+
+// name has so many values that the answer of one seed does not fit another.
+func (w *world) name(stems ...string) string {
+	return fmt.Sprintf("%s-%04x", pick(w, stems...), w.dice.IntN(1<<16))
+}
+
+// names gives different names, in an order that says nothing.
+func (w *world) names(count int, stems ...string) []string {
+	var names []string
+	for _, n := range w.dice.Perm(len(stems))[:count] {
+		names = append(names, w.name(stems[n]))
+	}
+	return names
+}
+
+func (w *world) productNames(count int) []string {
+	return w.names(count, "orders", "billing", "search", "catalog", "checkout", "accounts", "shipping", "reviews", "pricing", "basket")
+}
+
+// visitor is an address in the range that is set aside for tests of networks.
+func (w *world) visitor() netip.Addr {
+	return netip.AddrFrom4([4]byte{198, byte(w.between(18, 19)), byte(w.between(0, 255)), byte(w.between(1, 254))})
+}
+
+func (w *world) port() uint16 { return uint16(w.between(3000, 9999)) }
+
+func (w *world) mebibytes(least, most int) uint64 { return uint64(w.between(least, most)) * sim.MiB }
+
+// watched runs a service that must stay up.
+func (w *world) watched(spec sim.Spec) *sim.Service {
+	w.cfg.WatchedServices = append(w.cfg.WatchedServices, spec.Name)
+	return w.Run(spec)
+}
+
+// openShop starts the three services, and gives the front a few ordinary visitors.
+func (w *world) openShop(store, app, front string) (visitors []netip.Addr) {
+	w.store = w.watched(sim.Spec{Name: store, Port: uint16(w.between(6379, 6399)), Memory: w.mebibytes(60, 200), Greeting: "Ready to accept connections"})
+	w.app = w.watched(sim.Spec{Name: app, Port: uint16(w.between(8000, 8999)), Memory: w.mebibytes(80, 200), Backend: w.store.Address(), Greeting: "started"})
+	w.front = w.watched(sim.Spec{Name: front, Port: 80, Backend: w.app.Address(), Proxy: true})
+	for range 3 {
+		visitors = append(visitors, w.visitor())
+		w.front.Clients(visitors[len(visitors)-1], w.between(1, 3), host.Established)
+	}
+	return visitors
+}
+
+// addNoise adds what looks suspicious and is harmless.
+func (w *world) addNoise() {
+	for _, name := range w.jobNames(2) {
+		w.startJob(name, float64(w.between(2, 35)), w.mebibytes(40, 250))
+	}
+	for _, service := range []*sim.Service{w.store, w.app, w.front} {
+		service.Log(pick(w,
+			fmt.Sprintf("WARN slow request: %d ms", w.between(300, 900)),
+			"WARN the option keepalive_requests is deprecated",
+			fmt.Sprintf("ERROR client %s closed the connection early", w.visitor()),
+			fmt.Sprintf("INFO %d idle connections closed", w.between(2, 40))))
+	}
+	upgrade := host.PackageChange{At: w.Now().Add(-time.Hour), Action: "upgrade", Name: pick(w, "tzdata", "curl", "vim", "libssl3"), From: "1.0-1", To: "1.0-2"}
+	w.Set(func(f *sim.Facts) { f.Packages = append(f.Packages, upgrade) })
+}
+
+// jobNames serves culprits and bystanders alike.
+func (w *world) jobNames(count int) []string {
+	return w.names(count, "backup", "report", "indexer", "export", "thumbs", "sync", "rollup", "scan")
+}
+
+func (w *world) startJob(name string, cpu float64, memory uint64) *sim.Process {
+	w.SkipPIDs(w.between(1, 300))
+	return w.Spawn(sim.Program{Name: name, UID: 1000, CPU: cpu, Memory: memory, Command: []string{"/opt/jobs/" + name}})
+}
+
+// watch gives the engine the past that a watchdog would have: a poll, and then a wait, so many times.
+func (w *world) watch(polls int, apart time.Duration) {
+	for range polls {
+		_, _ = w.patrol.Poll(context.Background()) // neither the machine nor the history can fail
+		w.Advance(apart)
+	}
+}
+
+// every repeats something for as long as the machine's time passes.
+func (w *world) every(d time.Duration, do func()) {
+	w.After(d, func() {
+		do()
+		w.every(d, do)
+	})
+}
+
+func (w *world) answers() bool {
+	return w.Probe(context.Background(), w.cfg.Probes[0].Request()).Failure == ""
+}
+
+func (w *world) isGone(p *sim.Process) bool {
+	_, err := w.Process(p.PID())
+	return err != nil
+}
