@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"hermes-sre/internal/api"
@@ -221,6 +222,14 @@ func TestBadCallsCostAStepAndSayWhy(t *testing.T) {
 	}
 }
 
+func cpuSeconds(b *testing.B) float64 {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
+}
+
 // BenchmarkSteps replays the engine's calls. Its time includes arranging and scoring each episode.
 func BenchmarkSteps(b *testing.B) {
 	defer RelaxCollector()()
@@ -235,7 +244,7 @@ func BenchmarkSteps(b *testing.B) {
 					}
 				}
 			}
-			steps := 0
+			steps, before := 0, cpuSeconds(b)
 			for b.Loop() {
 				for _, solution := range solutions {
 					score := replay(b, Start(solution.Scenario, solution.Seed, Options{}), callsOf(solution)...)
@@ -245,6 +254,7 @@ func BenchmarkSteps(b *testing.B) {
 				}
 			}
 			b.ReportMetric(float64(steps)/b.Elapsed().Seconds(), "steps/s")
+			b.ReportMetric(float64(steps)/(cpuSeconds(b)-before), "steps/cpu-s")
 		})
 	}
 }

@@ -29,8 +29,11 @@ func failedUnit(w *world) truth {
 		workers = append(workers, w.Run(sim.Spec{Name: name}))
 	}
 	w.watch(1, time.Minute)
-	failed := pick(w, workers...)
-	failed.Crash(1, w.lastWords())
+	failed, lastWords := pick(w, workers...), w.lastWords()
+	if failed == w.store {
+		lastWords = "FATAL: assertion failed in the background writer"
+	}
+	failed.Crash(1, lastWords)
 	if !w.answers() {
 		return w.byRestart(failed, crash, siteDown())
 	}
