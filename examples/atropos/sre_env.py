@@ -17,9 +17,7 @@ from atroposlib.envs.base import APIServerConfig, BaseEnv, BaseEnvConfig, Scored
 
 NOT_TRAINED = -100
 EVAL_SEEDS = 20  # the seeds below this are never trained on
-HOW_TO_CALL = (
-    'After "Call:", write one line of JSON: {"tool_name": "...", "arguments": {...}}'
-)
+HOW_TO_CALL = 'After "Call:", write one line of JSON: {"tool_name": "...", "arguments": {...}}'
 
 Json = dict[str, Any]
 
@@ -64,9 +62,7 @@ class SREEnv(BaseEnv):  # type: ignore[misc]
     @classmethod
     def config_init(cls) -> tuple[GymConfig, list[APIServerConfig]]:
         model = APIServerConfig(base_url="http://127.0.0.1:9001/v1", api_key="none")
-        config = GymConfig(
-            group_size=8, max_token_length=16384, use_wandb=False, wandb_name=cls.name
-        )
+        config = GymConfig(group_size=8, max_token_length=16384, use_wandb=False, wandb_name=cls.name)
         return config, [model]
 
     async def setup(self) -> None:
@@ -82,42 +78,31 @@ class SREEnv(BaseEnv):  # type: ignore[misc]
 
     async def collect_trajectory(self, item: Json) -> tuple[ScoredDataItem, list[Json]]:
         transcript, score = await self.play(item, "train")
-        return ScoredDataItem(
-            tokens=transcript.tokens, masks=transcript.masks, scores=score
-        ), []
+        return ScoredDataItem(tokens=transcript.tokens, masks=transcript.masks, scores=score), []
 
     async def evaluate(self, *args: object, **kwargs: object) -> None:
-        scores = [
-            (await self.play(self.item(seed), "eval"))[1] for seed in range(EVAL_SEEDS)
-        ]
+        scores = [(await self.play(self.item(seed), "eval"))[1] for seed in range(EVAL_SEEDS)]
         await self.evaluate_log(metrics={"eval/score": sum(scores) / len(scores)})
 
     def extend(self, transcript: Transcript, text: str, *, trained: bool) -> bool:
         """Adds the text, unless that would leave no room in the trainer's context."""
         tokens = self.tokenizer.encode(text, add_special_tokens=not transcript.tokens)
         reserved = 0 if trained else self.config.call_tokens
-        if (
-            len(transcript.tokens) + len(tokens) + reserved
-            >= self.config.max_token_length
-        ):
+        if len(transcript.tokens) + len(tokens) + reserved >= self.config.max_token_length:
             return False
         transcript.text += text
         transcript.tokens += tokens
         transcript.masks += tokens if trained else [NOT_TRAINED] * len(tokens)
         return True
 
-    async def play(
-        self, item: Json, split: Literal["train", "eval"]
-    ) -> tuple[Transcript, float]:
+    async def play(self, item: Json, split: Literal["train", "eval"]) -> tuple[Transcript, float]:
         transcript = Transcript()
         async with (
             aiohttp.ClientSession() as http,
             http.ws_connect(f"{self.config.gym_url}/ws") as gym,
         ):
             task = (await ask(gym, "reset", item))["observation"]
-            tools = (await ask(gym, "step", {"type": "list_tools"}))["observation"][
-                "tools"
-            ]
+            tools = (await ask(gym, "step", {"type": "list_tools"}))["observation"]["tools"]
             text = "\n".join(
                 [
                     task["instructions"],
@@ -142,9 +127,7 @@ class SREEnv(BaseEnv):  # type: ignore[misc]
                     return transcript, float(step["observation"]["score"]["total"])
                 text = step["observation"]["result"]
         if not transcript.tokens:
-            raise ValueError(
-                "the prompt alone is too long; raise --env.max_token_length"
-            )
+            raise ValueError("the prompt alone is too long; raise --env.max_token_length")
         return transcript, 0.0
 
 

@@ -44,19 +44,13 @@ async def play(level: str, seed: int) -> None:
             )
         else:
             await run("get_logs", alerted)
-            assert "maxmemory" in await run(
-                "get_logs", re.search(r"payment-gateway-\w+", task)[0]
-            )
+            assert "maxmemory" in await run("get_logs", re.search(r"payment-gateway-\w+", task)[0])
             for redis in re.findall(r"redis-[\w-]+", task):
                 last = await env.step({"command": "get_logs", "target": redis})
                 if "maxmemory" in last.observation["result"]:
                     await run("flush_cache", redis)
                     break
-        assert (
-            last.done
-            and last.reward == 1
-            and last.observation["score"]["total"] >= 0.95
-        ), last
+        assert last.done and last.reward == 1 and last.observation["score"]["total"] >= 0.95, last
         state = await env.state()
         assert state["done"] and state["seed"] == seed, state
 
@@ -75,18 +69,12 @@ async def crash() -> None:
 
 async def use_tools() -> None:
     async with MCPToolClient(base_url=URL) as env:
-        assert {"diagnose", "apply_fix", "finish"} <= {
-            tool.name for tool in await env.list_tools()
-        }
+        assert {"diagnose", "apply_fix", "finish"} <= {tool.name for tool in await env.list_tools()}
         assert "Next:" in str(await env.call_tool("check_health"))
 
 
 async def main() -> None:
-    levels = [
-        play(level, seed)
-        for level in ("easy", "medium", "hard", "extreme", "insane")
-        for seed in range(5)
-    ]
+    levels = [play(level, seed) for level in ("easy", "medium", "hard", "extreme", "insane") for seed in range(5)]
     await asyncio.gather(*levels, crash(), use_tools())
 
 
