@@ -107,7 +107,7 @@ func (r journalRecord) entryFor(query host.JournalQuery) (host.JournalEntry, boo
 		Message:  r["MESSAGE"],
 		Manager:  r["_PID"] == "1" && r["_TRANSPORT"] == "journal",
 	}
-	if priority := r["PRIORITY"]; len(priority) == 1 && strings.Contains("01234567", priority) {
+	if priority := r["PRIORITY"]; len(priority) == 1 && priority >= "0" && priority <= "7" {
 		entry.Priority = int(number(priority))
 	}
 	if entry.Manager {

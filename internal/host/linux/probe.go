@@ -135,7 +135,7 @@ func (a *probeAttempt) exchange(conn net.Conn, target *url.URL) (host.ProbeFailu
 		return replyFailure(err), err
 	}
 	reader := bufio.NewReader(io.LimitReader(conn, maxProbeReply))
-	response, err := readFinalResponse(reader, request)
+	response, err := readFinalResponse(reader, request) //nolint:bodyclose // the connection is closed instead
 	if err != nil {
 		return replyFailure(err), withoutQuotedReply(err)
 	}

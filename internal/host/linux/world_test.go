@@ -73,8 +73,11 @@ func (userWorld) StartProcess(t *testing.T, name, holds string) int {
 	input, output := must(child.StdinPipe())(t), must(child.StdoutPipe())(t)
 	check(t, child.Start())
 	must(bufio.NewReader(output).ReadString('\n'))(t)
-	reaped := make(chan error)
-	go func() { reaped <- child.Wait() }()
+	reaped := make(chan struct{})
+	go func() {
+		_ = child.Wait()
+		close(reaped)
+	}()
 	t.Cleanup(func() {
 		_ = input.Close()
 		<-reaped
