@@ -8,14 +8,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/host"
-	"hermes-sre/internal/host/linux"
 	"hermes-sre/internal/service"
 )
 
@@ -36,7 +34,7 @@ func Main() int {
 	defer stop()
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	machine := linux.New()
+	machine := NewMachine()
 	defer machine.Close()
 	env := Env{Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Machine: machine, Clock: host.SystemClock{}}
 	if service.Installed() {
@@ -92,7 +90,7 @@ func newRootCommand(app *app) *cobra.Command {
 		Short: "An on-call engineer for Linux hosts",
 		Long: "hermes-sre detects a fault, finds its cause, applies only an allow-listed fix, and proves that the fix held.\n" +
 			"Start with `hermes-sre check`, which changes nothing.",
-		Version: version(), SilenceErrors: true, SilenceUsage: true,
+		Version: versionWithCommit(), SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
 			err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
 			app.started = err == nil
@@ -106,6 +104,7 @@ func newRootCommand(app *app) *cobra.Command {
 	root.PersistentFlags().StringVar(&app.configPath, "config", "", "the settings `FILE`")
 	root.PersistentFlags().BoolVar(&app.json, "json", false, "print JSON")
 	root.AddCommand(
+		newManualCommand(),
 		newCheckCommand(app),
 		newWatchCommand(app),
 		newMCPCommand(app),
@@ -128,11 +127,4 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
 	command.AddCommand(commands...)
 	return command
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/atomicfile"
@@ -126,5 +125,5 @@ func writeArchive(folder string, batch []*incident.Incident) error {
 		return err
 	}
 	defer opened.Close()
-	return unix.Syncfs(int(opened.Fd()))
+	return syncDisk(opened)
 }

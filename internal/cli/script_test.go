@@ -11,14 +11,13 @@ import (
 	"hermes-sre/internal/cli"
 	"hermes-sre/internal/history"
 	"hermes-sre/internal/host"
-	"hermes-sre/internal/host/linux"
 )
 
 // The scripts run the program as a process on the real machine, with nothing allow-listed, and never through an installed service.
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"hermes-sre": func() {
 		os.Exit(cli.Run(context.Background(), cli.Env{
-			Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Machine: linux.New(), Clock: host.SystemClock{},
+			Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Machine: cli.NewMachine(), Clock: host.SystemClock{},
 		}))
 	}})
 }

@@ -6,8 +6,6 @@ import (
 	"net"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // A connection carries one request and keeps its seat until the engine has returned, so these bound the work too.
@@ -91,12 +89,7 @@ func peerUID(conn net.Conn) (uint32, error) {
 	if err != nil {
 		return 0, err
 	}
-	var credentials *unix.Ucred
-	controlErr := raw.Control(func(fd uintptr) {
-		credentials, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
-	})
-	if err = errors.Join(controlErr, err); err != nil {
-		return 0, err
-	}
-	return credentials.Uid, nil
+	var uid uint32
+	controlErr := raw.Control(func(fd uintptr) { uid, err = uidBehind(int(fd)) })
+	return uid, errors.Join(controlErr, err)
 }

@@ -1,0 +1,19 @@
+//go:build !linux
+
+package cli
+
+import (
+	"os"
+	"runtime"
+	"syscall"
+
+	"hermes-sre/internal/host/foreign"
+)
+
+// NewMachine returns the machine that this program runs on.
+func NewMachine() *foreign.Machine { return &foreign.Machine{OS: runtime.GOOS} }
+
+func syncDisk(file *os.File) error {
+	syscall.Sync()
+	return file.Sync()
+}
