@@ -97,6 +97,9 @@ func newRootCommand(app *app) *cobra.Command {
 			return err
 		},
 	}
+	// Cobra adds these too late to know that they take no value, and would read `--help --config FILE` as a command.
+	root.InitDefaultHelpFlag()
+	root.InitDefaultVersionFlag()
 	root.SetArgs(append([]string{}, app.Args...))
 	root.SetIn(app.Stdin)
 	root.SetOut(app.Stdout)

@@ -32,7 +32,6 @@ func newManualCommand() *cobra.Command {
 			fmt.Fprintf(page, ".TH HERMES\\-SRE 1 \"\" \"hermes\\-sre %s\"\n.nh\n.ad l\n", roff(version()))
 			fmt.Fprintf(page, ".SH NAME\nhermes\\-sre \\- %s\n", roff(root.Short))
 			fmt.Fprintf(page, ".SH SYNOPSIS\n.B hermes\\-sre\n.I command\n[flags]\n.SH DESCRIPTION\n%s\n.SH OPTIONS\n", paragraphs(root.Long))
-			root.InitDefaultVersionFlag()
 			writeFlags(page, root)
 			page.WriteString(".SH COMMANDS\n")
 			writeCommands(page, root)
