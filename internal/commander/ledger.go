@@ -27,6 +27,8 @@ func (c *Commander) readLedger(ctx context.Context) (*ledger, error) {
 	l := &ledger{now: c.clock.Now()}
 	var incidentsErr, silencesErr error
 	l.incidents, incidentsErr = c.store.ActiveSince(ctx, l.now.Add(-recentPast))
+	// After the clock was set back, what ended long ago may lie in the future.
+	l.incidents = slices.DeleteFunc(l.incidents, func(i *incident.Incident) bool { return i.Ended() && i.OpenedAt.Sub(l.now) > recentPast })
 	l.silences, silencesErr = c.silences(ctx)
 	if incidentsErr != nil {
 		return l, incidentsErr

@@ -118,6 +118,9 @@ func (l *ledger) fixing(step incident.Step) *incident.Incident {
 func (l *ledger) overBudget(i *incident.Incident, step incident.Step) string {
 	hostSince, targetSince := l.now.Add(-recentPast), l.now.Add(-recentPast)
 	for _, each := range l.incidents {
+		if each.Retried.At.After(l.now) {
+			continue // the clock was set back, and a retry forgives nothing that came after it
+		}
 		if each.Retried.At.After(hostSince) {
 			hostSince = each.Retried.At
 		}

@@ -20,7 +20,7 @@ func (c *Commander) silences(ctx context.Context) ([]incident.Silence, error) {
 	silences := []incident.Silence{}
 	err := c.store.LoadFact(ctx, history.Silences, &silences)
 	now := c.clock.Now()
-	return slices.DeleteFunc(silences, func(s incident.Silence) bool { return !now.Before(s.Until) }), err
+	return slices.DeleteFunc(silences, func(s incident.Silence) bool { return !s.InForce(now) }), err
 }
 
 // Silences implements api.Archive.

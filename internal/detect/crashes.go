@@ -29,15 +29,23 @@ type crashLog struct {
 	counters map[string]int
 	readAt   time.Time
 	err      error
+	// misdated holds crashes from before the clock was set back, which must not happen again as it catches up.
+	misdated map[int64]bool
+	lookedAt time.Time
 }
 
 // update trusts the journal, which tells a crash from a clean exit and knows the past. Without it, it counts restarts.
 func (c *crashLog) update(ctx context.Context, journal host.Journal, look *Look) error {
 	if c.times == nil {
-		c.times = map[string][]time.Time{}
+		c.times, c.misdated = map[string][]time.Time{}, map[int64]bool{}
 	}
+	if look.At.Round(0).Before(c.lookedAt.Add(-time.Second)) {
+		c.forgetAfter(time.Time{})
+	}
+	c.lookedAt = look.At.Round(0)
 	counters := make(map[string]int, len(look.Units))
-	due := look.At.Sub(c.readAt).Abs() >= journalInterval
+	// A loop that only the journal shows must be followed closely, or it would seem to be over before it is confirmed.
+	due := look.At.Sub(c.readAt).Abs() >= journalInterval || len(c.looping(c.readAt)) > 0
 	for name, unit := range look.Units {
 		counters[name] = unit.Restarts
 		before, known := c.counters[name]
@@ -56,8 +64,21 @@ func (c *crashLog) update(ctx context.Context, journal host.Journal, look *Look)
 	c.readAt = look.At
 	if c.err == nil {
 		c.times = crashesIn(entries, look.Identity.BootedAt)
+		c.forgetAfter(look.At.Add(journalInterval))
 	}
 	return c.err
+}
+
+// forgetAfter drops the crashes after a time, and any that it has dropped before.
+func (c *crashLog) forgetAfter(latest time.Time) {
+	for unit, times := range c.times {
+		c.times[unit] = slices.DeleteFunc(times, func(at time.Time) bool {
+			if at.After(latest) {
+				c.misdated[at.UnixMicro()] = true
+			}
+			return c.misdated[at.UnixMicro()]
+		})
+	}
 }
 
 func crashesIn(entries []host.JournalEntry, bootedAt time.Time) map[string][]time.Time {

@@ -17,6 +17,11 @@ type Silence struct {
 	Until   time.Time `json:"until"`
 }
 
+// InForce is false once the silence is over, and while a clock that was set back would more than double its length.
+func (s Silence) InForce(now time.Time) bool {
+	return now.Before(s.Until) && s.From.Sub(now) < s.Until.Sub(s.From)
+}
+
 // Scope names what the silence covers.
 func (s Silence) Scope() string {
 	if s.Subject == "" {

@@ -67,7 +67,7 @@ func (i *Incident) Deny(now time.Time, by string) {
 
 // ExpireRequest ends a request that nobody answered in time.
 func (i *Incident) ExpireRequest(now time.Time) {
-	if fix := i.Waiting(); fix != nil && now.Sub(fix.At) >= RequestLife {
+	if fix := i.Waiting(); fix != nil && now.Sub(fix.At).Abs() >= RequestLife {
 		fix.Outcome, fix.Detail = Expired, "nobody answered within an hour"
 		i.Record(now, "expired", "", fix.String())
 		i.Escalate(now, i.Obstacle(fix))

@@ -36,6 +36,21 @@ func (m *Machine) Advance(d time.Duration) {
 	m.runUntil(m.now.Add(d))
 }
 
+// StepClock sets the wall clock forward or back, and lets no time pass. As on Linux, what was stamped before keeps
+// its stamp, and the time of the boot moves with the clock.
+func (m *Machine) StepClock(by time.Duration) {
+	defer m.lock()()
+	m.runUntil(m.owed)
+	m.now, m.owed = m.now.Add(by), time.Time{}
+	m.facts.Identity.BootedAt = m.facts.Identity.BootedAt.Add(by)
+	for n := range m.events {
+		m.events[n].at = m.events[n].at.Add(by)
+	}
+	for address, until := range m.blocks {
+		m.blocks[address] = until.Add(by)
+	}
+}
+
 // After runs a function once so much time has passed, in the goroutine that lets it pass.
 func (m *Machine) After(d time.Duration, do func()) {
 	defer m.lock()()
