@@ -102,7 +102,19 @@ func scanText(source io.Reader, startsMidLine bool, lines *scanner) error {
 	if !isReadable(start) {
 		return ErrBinary
 	}
+	if bytes.Count(start, []byte("\r")) > 1 && !bytes.Contains(start, []byte("\n")) {
+		text = returnsAsNewlines{text}
+	}
 	return lines.scan(text, startsMidLine)
+}
+
+// returnsAsNewlines is for a log whose lines end in CR alone, which would otherwise be one line, and cut short.
+type returnsAsNewlines struct{ source io.Reader }
+
+func (r returnsAsNewlines) Read(buffer []byte) (int, error) {
+	count, err := r.source.Read(buffer)
+	copy(buffer, bytes.ReplaceAll(buffer[:count], []byte("\r"), []byte("\n")))
+	return count, err
 }
 
 // peek returns a sample, and a reader that still gives everything, including an error met on the way.

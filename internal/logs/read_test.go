@@ -31,6 +31,7 @@ func encoded(t *testing.T, target encoding.Encoding, text string) string {
 func TestEveryEncodingReadsTheSame(t *testing.T) {
 	const text = "2026-01-05 10:00:00 café open\n2026-01-05 10:00:01 closed\n"
 	for name, file := range map[string]memoryFile{
+		"CR alone":         {data: strings.ReplaceAll(text, "\n", "\r")},
 		"BOM and CRLF":     {data: "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")},
 		"no last newline":  {data: strings.TrimSpace(text)},
 		"Latin-1":          {data: strings.ReplaceAll(text, "é", "\xe9")},

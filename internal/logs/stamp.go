@@ -63,6 +63,12 @@ func (c *cursor) clock(t *civil) {
 	c.expect(":")
 	t.second = c.number(2, 2)
 	t.nanos = c.fraction()
+	if half := c.text[c.at:min(c.at+3, len(c.text))]; (half == " AM" || half == " PM") && t.hour <= 12 && !isAt(c.text, c.at+3, alnum) {
+		c.at, t.hour = c.at+3, t.hour%12
+		if half == " PM" {
+			t.hour += 12
+		}
+	}
 }
 
 func (c *cursor) fraction() (nanos int) {
@@ -112,7 +118,22 @@ func parseStamp(text string, now time.Time) (time.Time, int) {
 		c.expect("-/.")
 		t.day = c.number(2, 2)
 		c.expect("T _")
+		c.accept(" ") // MariaDB pads the hour
 		c.clock(&t)
+	case digits == 2 && byteAt(text, 2) == '.': // 02.01.2026 15:04:05. With slashes, either number could be the month
+		t.day = c.number(2, 2)
+		c.expect(".")
+		t.month = c.number(2, 2)
+		c.expect(".")
+		t.year = c.number(4, 4)
+		c.expect(" ")
+		c.clock(&t)
+	case byteAt(text, 3) == ',' && isAt(text, 5, digit) && c.name(weekdayNames) > 0: // Fri, 02 Jan 2026 15:04:05
+		at, length := parseStamp(text[5:], now)
+		if length > 0 {
+			length += 5
+		}
+		return at, length
 	case digits == 1 || digits == 2: // 02 Jan 2026 15:04:05, 02/Jan/2026:15:04:05
 		t.day = c.number(1, 2)
 		c.expect(" -/")
@@ -134,6 +155,10 @@ func parseStamp(text string, now time.Time) (time.Time, int) {
 		c.expect(" ")
 		c.accept(" ")
 		t.day = c.number(1, 2)
+		if c.accept(",") { // Jan 02, 2026 3:04:05 PM
+			c.expect(" ")
+			t.year = c.number(4, 4)
+		}
 		c.expect(" ")
 		c.clock(&t)
 		if hasYear && skip(text, c.at+1, digit) == c.at+5 && c.accept(" ") {
