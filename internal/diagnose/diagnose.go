@@ -39,7 +39,7 @@ type Input struct {
 type Report struct {
 	// Findings has one entry for each thing at fault, worst first.
 	Findings []incident.Finding
-	// Excused holds the symptoms that come from a unit that is starting or stopping.
+	// Excused holds the symptoms that come from a unit that is starting or stopping, or that have passed unexplained.
 	Excused []incident.Symptom
 	Blind   []incident.Blind
 }
@@ -52,8 +52,9 @@ func Explain(ctx context.Context, in Input, symptoms []incident.Symptom) (Report
 	groups := map[node][]explained{}
 	for _, symptom := range symptoms {
 		s.ruledOut = nil
-		found := s.walk(s.start(symptom), nil)
-		if found.excuse {
+		at := s.start(symptom)
+		found := s.walk(at, nil)
+		if found.excuse || (found.grade <= hint && s.hasPassed(at.trace)) {
 			report.Excused = append(report.Excused, symptom)
 			continue
 		}
@@ -77,6 +78,10 @@ type explained struct {
 	symptom incident.Symptom
 	*trail
 	ruledOut []string
+}
+
+func (e explained) isOutage() bool {
+	return e.symptom.Kind == incident.ProbeFailed || e.symptom.Kind == incident.UnitFrozen
 }
 
 // finding makes one record of all the symptoms that reached a node.
@@ -136,6 +141,8 @@ func (s *scene) plan(best explained, group []explained) []incident.Step {
 		if step.Action == incident.RestartService && step.AskBecause == "" {
 			if reason := s.Machine.Maintenance(s.ctx); reason != "" {
 				plan[n].AskBecause = reason + " is under way"
+			} else if file := s.unloadedEdit(step.Target); file != "" && !slices.ContainsFunc(group, explained.isOutage) {
+				plan[n].AskBecause = logs.Clean("it still serves, and a restart would load an untried edit of "+file, 300)
 			}
 		}
 	}

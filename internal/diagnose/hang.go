@@ -123,9 +123,30 @@ func hung(s *scene, at visit) *candidate {
 		evidence: []fact{{"sockets", fmt.Sprintf("%s: %s, and none finished in %s", at.endpoint, strings.Join(signs, ", "), human.Duration(hangPatience))}},
 		remedy:   "Take a thread dump the next time, to find the deadlock. WatchdogSec= lets systemd notice it.",
 	}
-	if slices.ContainsFunc(s.openedBy(at), func(o opening) bool { return o.lasting }) {
+	if slices.ContainsFunc(s.openedBy(at), func(o opening) bool { return o.lasting }) || len(s.awaited(at)) > 0 {
 		found.kind, found.grade, found.plan = "waiting_on_dependency", hint, nil
 		found.summary = fmt.Sprintf("%s answers nothing on %s because it waits for another service", at.to.name(), at.endpoint)
+	} else {
+		s.blameLock(found, at.to)
+	}
+	return found
+}
+
+// sluggish names a server that finishes its work, though later than its caller will wait. That does not say why, so it is a hint.
+func sluggish(s *scene, at visit) *candidate {
+	seen, watched := s.activities[at.endpoint]
+	// The request that was seen to wait may have been finished before the watch began.
+	if !watched || !at.sure || at.trouble != slow || (seen.finished == 0 && (!at.waiting || seen.clients > 0)) {
+		return nil
+	}
+	found := &candidate{
+		kind: "slow", grade: hint, openTo: anyEdge,
+		summary:  fmt.Sprintf("%s is slow: it still finishes requests on %s, but too late, and its callers time out", at.to.name(), at.endpoint),
+		evidence: []fact{{"sockets", fmt.Sprintf("requests to %s outlast their caller's patience, and are then finished", at.endpoint)}},
+		remedy:   "Profile it, and look at what it waits for. A restart would drop the work that it is doing.",
+	}
+	if complaints := s.complaints(at); len(complaints) > 0 {
+		found.evidence = append(found.evidence, factOf(complaints[len(complaints)-1]))
 	}
 	return found
 }
