@@ -44,6 +44,21 @@ func TestAfterACrashItLooksBeforeRepeating(t *testing.T) {
 	}
 }
 
+func TestACrashHalfWayThroughARestartLeavesNoUnwatchedUnitDown(t *testing.T) {
+	r, died := diagnosed(t, "auto_remediate: true\nremediation_allowlist: {restart_services: [redis-server]}"), make(chan struct{})
+	go func() {
+		defer close(died)
+		_, _ = r.another(mortal{Machine: r.Machine}).ApplyFix(r.ctx, api.FixRequest{IncidentID: "INC-1"})
+	}()
+	<-died
+	r.Redis.Set(func(unit *host.Unit) {
+		unit.State, unit.Sub, unit.Result, unit.Exit = host.Inactive, "dead", "success", host.Exit{}
+	})
+	r.watch(5 * time.Minute)
+	r.newest(incident.Resolved, incident.UnknownOutcome, incident.Verified)
+	r.did(restartRedis)
+}
+
 // obstruct puts a link to nowhere in a folder's place: nothing is found below it, and not even root can write there.
 func obstruct(t *testing.T, folder string) (lift func()) {
 	if err := os.Symlink(folder+"-missing/below", folder); err != nil {

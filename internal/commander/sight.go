@@ -27,7 +27,20 @@ func (c *Commander) observe(ctx context.Context, detector *detect.Detector) (*si
 	}
 	var err error
 	s.Look, err = detector.Look(ctx, c.Config(), scope)
+	if err == nil {
+		s.noteHalfRestarts()
+	}
 	return s, err
+}
+
+func (s *sight) noteHalfRestarts() {
+	for _, i := range s.before.active() {
+		for _, fix := range i.Fixes {
+			if fix.Action == incident.RestartService && (fix.InFlight() || fix.Interrupted) {
+				s.HalfRestarted(fix.Target)
+			}
+		}
+	}
 }
 
 // speaksOf reports whether the look can be held against an incident: another door may have widened it,

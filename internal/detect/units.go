@@ -106,6 +106,14 @@ func runState(unit Unit, look *Look) Reading {
 	return reading
 }
 
+// HalfRestarted keeps a unit whose restart was cut short from passing for one that was let go.
+// A restart first clears the failed state, which is all that marks an unwatched unit as broken.
+func (l *Look) HalfRestarted(name string) {
+	if unit, ok := l.Units[name]; ok && unit.Load == host.Loaded && l.Measure(incident.SymptomKey{Kind: incident.UnitDown, Subject: name}).State == Gone {
+		l.note(incident.UnitDown, name, says(Present, "%s is not running, and its restart was cut short", human.Unit(name)))
+	}
+}
+
 // A smaller task limit is a statement of what the service needs, and it is meant to be reached.
 const smallestTaskLimit = 8
 
