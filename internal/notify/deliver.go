@@ -150,7 +150,7 @@ func (n *Notifier) settle(c *courier, l *letter, err error) {
 		l.attempts++
 		wait := backoff(c.failures, problem.verdict)
 		c.failures++
-		c.retryAt, c.NotBefore = time.Now().Add(wait), time.Now().Add(problem.retryAfter)
+		c.retryAt, c.NotBefore, c.WishedAt = time.Now().Add(wait), time.Now().Add(problem.retryAfter), time.Now()
 		log.Warn("not delivered", "error", err, "retry_in", human.Duration(max(wait, problem.retryAfter)))
 	}
 }

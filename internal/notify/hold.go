@@ -13,7 +13,7 @@ func (n *Notifier) held(t *thread, i *incident.Incident, now time.Time) bool {
 }
 
 func (n *Notifier) silenced(i *incident.Incident, now time.Time) bool {
-	return slices.ContainsFunc(n.silences, func(s incident.Silence) bool { return now.Before(s.Until) && s.Covers(i.Finding) })
+	return slices.ContainsFunc(n.silences, func(s incident.Silence) bool { return s.InForce(now) && s.Covers(i.Finding) })
 }
 
 func (n *Notifier) quiet(i *incident.Incident, at time.Time) bool {

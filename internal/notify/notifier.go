@@ -118,6 +118,7 @@ func (n *Notifier) sweep(ctx context.Context, last bool) (waiting bool) {
 	n.readStore(ctx)
 	n.mu.Lock()
 	now := time.Now()
+	n.catchUp(now)
 	for _, uid := range slices.Sorted(maps.Keys(n.incidents)) {
 		i := n.incidents[uid]
 		n.follow(i, now, last)

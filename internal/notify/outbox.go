@@ -30,6 +30,7 @@ type queue struct {
 	Letters []*letter `json:"letters,omitempty"`
 	// NotBefore is the service's own wish, which a restart does not lift.
 	NotBefore time.Time `json:"not_before,omitzero"`
+	WishedAt  time.Time `json:"wished_at,omitzero"`
 }
 
 type letter struct {
@@ -57,6 +58,19 @@ func (n *Notifier) enqueue(channel string, m Message) {
 	}
 	q.Letters = append(q.Letters, &letter{Message: m})
 	n.outbox.changed = true
+}
+
+// catchUp keeps a clock that was set back from holding pages until it reaches the old time again.
+func (n *Notifier) catchUp(now time.Time) {
+	if n.outbox.Since.After(now.Round(0)) {
+		n.outbox.Since, n.outbox.changed = now, true
+	}
+	for _, c := range n.couriers {
+		if c.WishedAt.After(now) {
+			c.NotBefore, c.WishedAt, n.outbox.changed = time.Time{}, time.Time{}, true
+			signal(c.wake)
+		}
+	}
 }
 
 func (n *Notifier) tidy(now time.Time) {

@@ -100,7 +100,7 @@ func (n *Notifier) update(t *thread, i *incident.Incident, now time.Time) {
 	switch {
 	case i.Severity < slices.Min(t.Severities), !acked && slices.ContainsFunc(newsOf(i), unsaid):
 		n.page(t, Changed, i, now)
-	case !acked && i.Severity != incident.P3 && now.Sub(t.SentAt) >= n.repeatAfter(t.Repeats):
+	case !acked && i.Severity != incident.P3 && now.Sub(t.SentAt).Abs() >= n.repeatAfter(t.Repeats):
 		t.Repeats++
 		n.page(t, Reminder, i, now)
 	case !acked:
