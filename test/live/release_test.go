@@ -144,7 +144,8 @@ probes: [{url: "http://127.0.0.1:%d/"}]`, root.P))
 func upgrade(agent *Hermes, how installation) {
 	t, root := agent.t, agent.As("")
 	waiting, jobs := root.AwaitIncident("awaiting_approval", time.Second), agent.Jobs()
-	const kept = "hermes-sre silence list --json; cat " + ConfigPath + " " + secretsPath + " " + hermesHome + "/config.yaml"
+	// The server entry names whichever copy of the program last ran `hermes install`.
+	const kept = "hermes-sre silence list --json; cat " + ConfigPath + " " + secretsPath + "; grep -v command: " + hermesHome + "/config.yaml"
 	before := root.Shell("remember hermes-gateway; " + kept)
 
 	how.install(agent, newVersion)
