@@ -169,14 +169,17 @@ func upgrade(agent *Hermes, how installation) {
 
 func uninstall(agent *Hermes, how installation) {
 	t, root := agent.t, agent.As("")
-	root.Shell(`nft add table inet theirs; systemctl kill -s KILL nginx`)
+	// A block makes the firewall table, and only an address with an open connection can be blocked.
+	root.Shell(`neighbour clients 192.0.2.7; service "$A" <<<"serve($Q, host='192.0.2.1')"; await answers "192.0.2.1:$Q"
+stray ip netns exec clients bash -c "exec 3<>/dev/tcp/192.0.2.1/$Q; sleep 600"
+nft add table inet theirs; systemctl kill -s KILL nginx`)
 	open := root.AwaitIncident("awaiting_approval", time.Minute)
 	root.Shell("hermes-sre deny " + open.ID)
 	session := newRacer(root)
 	if _, err := session.call(t.Context(), "apply_fix", map[string]string{"incident_id": open.ID, "action": "block_address", "target": "192.0.2.7"}); err != nil {
 		t.Fatal(err)
 	}
-	root.Shell("hermes-sre approve " + open.ID + " >/dev/null 2>&1 & await nft list table inet hermes_sre; systemctl start nginx; wait")
+	root.Shell("hermes-sre approve " + open.ID + " & await nft list table inet hermes_sre 2>/dev/null; systemctl start nginx; wait")
 
 	agent.Shell("version=" + newVersion + "\n" + how.undoAsAgent)
 	root.Shell(how.undoAsRoot)
