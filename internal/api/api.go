@@ -17,8 +17,12 @@ type Engine interface {
 	Inspector
 	Responder
 	Archive
+	Historian
 	OnCall
+	Team
 	Controls
+	// Doctor checks this program, and the Hermes that its settings name.
+	Doctor(context.Context, Nothing) (Checkup, error)
 }
 
 // Responder runs the five phases. It acts only as far as policy lets it run unattended.
@@ -46,6 +50,7 @@ type Archive interface {
 
 // Controls are a person's decisions. No tool argument leads to one.
 type Controls interface {
+	Keeper
 	// Question returns an incident with the fix that waits for an answer, and renews a request that ran out.
 	Question(context.Context, IncidentRef) (*incident.Incident, error)
 	// Approve runs the waiting fix if it still applies. Proceed then takes the incident to its ending.

@@ -100,7 +100,7 @@ func newRootCommand(app *app) *cobra.Command {
 	// Cobra adds these too late to know that they take no value, and would read `--help --config FILE` as a command.
 	root.InitDefaultHelpFlag()
 	root.InitDefaultVersionFlag()
-	root.SetArgs(append([]string{}, app.Args...))
+	root.SetArgs(append([]string{}, withHistoryCommands(app.Args)...))
 	root.SetIn(app.Stdin)
 	root.SetOut(app.Stdout)
 	root.SetErr(app.Stderr)
@@ -120,8 +120,10 @@ func newRootCommand(app *app) *cobra.Command {
 		newSilenceCommand(app),
 		newNotifyCommand(app),
 		newHistoryCommand(app),
+		newDashboardCommand(app),
 		newBriefingCommand(app),
 		newInitCommand(app),
+		newDoctorCommand(app),
 		newHermesCommand(app),
 		newServiceCommand(app),
 	)

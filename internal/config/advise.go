@@ -6,24 +6,11 @@ import (
 	"hermes-sre/internal/host"
 )
 
-// withoutEffect lists the settings that are accepted, and that nothing acts on in this version.
-var withoutEffect = []string{
-	"watched_containers",
-	"watched_namespaces",
-	allowlist + "restart_containers",
-	allowlist + "rollback_deployments",
-}
-
 // maxProcessName is the length at which the kernel cuts /proc/PID/comm.
 const maxProcessName = 15
 
 // advise warns of settings that are valid, and unlikely to do what their writer hopes.
-func (c *Config) advise(r *report, inUse map[string]bool) {
-	for _, setting := range withoutEffect {
-		if inUse[setting] {
-			r.warn(setting, "has no effect in this version")
-		}
-	}
+func (c *Config) advise(r *report) {
 	if c.AutoRemediate && c.Allowlist.allowsNothing() {
 		r.warn("auto_remediate", "is on, but remediation_allowlist is empty, so nothing will be fixed; list what may be")
 	}
@@ -33,6 +20,7 @@ func (c *Config) advise(r *report, inUse map[string]bool) {
 				"has %s, which is not in watched_services; add it there to hear when it stops without failing", quoted(entry))
 		}
 	}
+	c.adviseWorkloads(r)
 	for i, entry := range c.Allowlist.KillProcesses {
 		if !IsGlob(entry) && len(entry) > maxProcessName {
 			r.warn(item(allowlist+"kill_processes", i),
@@ -43,5 +31,5 @@ func (c *Config) advise(r *report, inUse map[string]bool) {
 
 func (a Allowlist) allowsNothing() bool {
 	return len(slices.Concat(a.RestartServices, a.ReloadServices, a.CleanLogDirs, a.TruncateLogs, a.KillProcesses,
-		a.BlockAddresses, a.RestartContainers, a.RollbackDeployments)) == 0
+		a.BlockAddresses, a.RestartContainers, a.RollbackDeployments, a.workloadEntries())) == 0
 }

@@ -17,7 +17,6 @@ const maxNodes = 100_000
 // decoder fills a Config from YAML nodes. The library's own decoder converts too readily, and knows no lines afterwards.
 type decoder struct {
 	*report
-	inUse map[string]bool // the settings that were given a value other than zero, false or empty
 	nodes int
 }
 
@@ -61,7 +60,6 @@ func (d *decoder) decode(setting string, node *yaml.Node, target reflect.Value) 
 		d.rejected[setting] = true
 		return false
 	}
-	d.inUse[setting] = !target.IsZero()
 	return true
 }
 

@@ -15,7 +15,7 @@ import (
 // EndedBefore returns up to limit of the incidents that ended before a time, the earliest first, and how many there are.
 // It leaves out one that has only reached the spool.
 func (s *Store) EndedBefore(ctx context.Context, cutoff time.Time, limit int) (found []*incident.Incident, total int, err error) {
-	found, err = s.query(ctx, "SELECT record FROM incidents WHERE ended_at < ? ORDER BY ended_at, number LIMIT ?",
+	found, err = s.query(ctx, selectRecords+"ended_at < ? ORDER BY ended_at, number LIMIT ?",
 		[]any{cutoff.Unix(), limit}, func(*incident.Incident) bool { return false })
 	if err != nil {
 		return nil, 0, err
@@ -31,21 +31,23 @@ func (s *Store) EndedBefore(ctx context.Context, cutoff time.Time, limit int) (f
 func (s *Store) Prune(ctx context.Context, cutoff time.Time, revisions map[string]int) (deleted []string, err error) {
 	// The spool is merged first, or a copy there would bring an incident back.
 	err = s.mergeAnd(ctx, func(tx *sql.Tx) error {
+		w := newWriter(tx)
 		for uid, revision := range revisions {
-			var number int64
-			err := tx.QueryRowContext(ctx, "DELETE FROM incidents WHERE uid = ? AND revision = ? AND ended_at < ? RETURNING number",
-				uid, revision, cutoff.Unix()).Scan(&number)
+			var number, opened int64
+			err := tx.QueryRowContext(ctx, "DELETE FROM incidents WHERE uid = ? AND revision = ? AND ended_at < ? RETURNING number, opened_at",
+				uid, revision, cutoff.Unix()).Scan(&number, &opened)
 			if errors.Is(err, sql.ErrNoRows) {
 				continue
 			} else if err != nil {
 				return err
 			}
-			if _, err := tx.ExecContext(ctx, "DELETE FROM incident_words WHERE rowid = ?", number); err != nil {
+			w.stale = append(w.stale, wordsKey(time.Unix(opened, 0), number))
+			if err := w.exec(ctx, "DELETE FROM records WHERE number = ?", number); err != nil {
 				return err
 			}
 			deleted = append(deleted, incident.FormatID(number))
 		}
-		return nil
+		return w.index(ctx)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot prune the history in %s: %w", s.stateDir, err)

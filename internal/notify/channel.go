@@ -36,6 +36,11 @@ func (a audience) takes(event Event) bool {
 	}
 }
 
+// hearsOf keeps a fault of Hermes from being reported through its gateway, which may be the part that has failed.
+func (a audience) hearsOf(i *incident.Incident) bool {
+	return a != agent || i.Category != incident.Hermes
+}
+
 // target is where a channel sends to.
 type target struct {
 	url, secret  config.Secret

@@ -88,6 +88,9 @@ func newsOf(i *incident.Incident) (news []string) {
 	if i.Status == incident.Escalated && i.Severity != incident.P3 {
 		news = append(news, fmt.Sprintf("escalated after %d fixes", len(i.Fixes)))
 	}
+	if stage := i.Inquiry.Investigation.Stage; i.Status == incident.Escalated && (stage == incident.Blocked || stage == incident.Confirmed) {
+		news = append(news, fmt.Sprintf("investigation %s after the retry of %d", stage, i.Retried.At.Unix()))
+	}
 	if i.Locked {
 		news = append(news, fmt.Sprintf("locked after %d fixes", len(i.Fixes)))
 	}
@@ -146,7 +149,7 @@ func (n *Notifier) page(t *thread, event Event, i *incident.Incident, now time.T
 // introduce sends a first message to each channel that should know of the incident, and does not:
 // it is new, or a new severity or new settings have brought the channel in.
 func (n *Notifier) introduce(t *thread, i *incident.Incident, now time.Time) {
-	if stranger := func(c *courier) bool { return !t.told(c) && c.routes(i.Severity) }; slices.ContainsFunc(n.couriers, stranger) {
+	if stranger := func(c *courier) bool { return !t.told(c) && c.routes(i.Severity) && c.audience.hearsOf(i) }; slices.ContainsFunc(n.couriers, stranger) {
 		t.Told = append(t.Told, n.post(t, compose(Opened, i, now, n.cfg.ApproveInChat), stranger)...)
 	}
 }

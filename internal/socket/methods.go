@@ -43,6 +43,8 @@ func methods() map[string]method {
 		"InspectDisk":    row(api.Engine.InspectDisk, members, repeatable),
 		"InspectNetwork": row(api.Engine.InspectNetwork, members, repeatable),
 
+		"InspectWorkload": row(api.Engine.InspectWorkload, members, repeatable),
+
 		"Check":     row(api.Engine.Check, members, repeatable),
 		"Diagnose":  row(api.Engine.Diagnose, members, once),
 		"PlanFix":   row(api.Engine.PlanFix, members, repeatable),
@@ -54,13 +56,24 @@ func methods() map[string]method {
 		"Postmortem": row(api.Engine.Postmortem, members, once),
 		"Silences":   row(api.Engine.Silences, members, repeatable),
 
+		"Similar":  row(api.Engine.Similar, members, repeatable),
+		"Stats":    row(api.Engine.Stats, members, repeatable),
+		"Overview": row(api.Engine.Overview, members, repeatable),
+		"Unseen":   row(api.Engine.Unseen, rootOnly, repeatable),
+		"Import":   row(api.Engine.Import, rootOnly, repeatable),
+		"Repair":   row(api.Engine.Repair, rootOnly, once),
+
 		"Gate":         row(api.Engine.Gate, members, repeatable),
 		"Attend":       row(api.Engine.Attend, members, repeatable),
 		"Briefing":     row(api.Engine.Briefing, members, repeatable),
 		"Learn":        row(api.Engine.Learn, members, repeatable),
 		"SkillsFolder": row(api.Engine.SkillsFolder, members, repeatable),
 
-		"Question":    row(api.Engine.Question, approvers, once),
+		"Question":      row(api.Engine.Question, approvers, once),
+		"Witness":       row(api.Engine.Witness, members, once),
+		"RecordFinding": row(api.Engine.RecordFinding, members, once),
+		"Doctor":        row(api.Engine.Doctor, members, repeatable),
+
 		"Approve":     row(api.Engine.Approve, approvers, once),
 		"Proceed":     row(api.Engine.Proceed, approvers, once),
 		"Deny":        row(api.Engine.Deny, approvers, once),

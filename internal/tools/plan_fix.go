@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"hermes-sre/internal/api"
-	"hermes-sre/internal/incident"
+	"hermes-sre/internal/config"
 	"hermes-sre/internal/report"
 )
 
@@ -29,9 +29,8 @@ func planFix() tool {
 func fixParams() []param {
 	return []param{
 		incidentParam(),
-		choice("action", "", string(incident.RestartService), string(incident.ReloadService), string(incident.CleanLogs),
-			string(incident.TruncateLog), string(incident.KillProcess), string(incident.BlockAddress)),
-		text("target", "A unit, folder, file, name:pid or address"),
+		choice("action", "", config.Actions()...),
+		text("target", "A unit, folder, file, name:pid, address or workload"),
 	}
 }
 
@@ -49,5 +48,5 @@ func fixResult(request api.FixRequest, answer api.FixResult) result {
 	case verdict.Decision == api.Ask && record.Waiting() == nil:
 		next = "call apply_fix with the same arguments, which asks a person to approve it."
 	}
-	return result{text: report.FixResult(answer), next: next, more: "Call get_incident with full."}
+	return result{text: report.FixResult(answer), next: next, failed: verdict.Decision == api.Refuse, more: "Call get_incident with full."}
 }
