@@ -11,10 +11,13 @@ import (
 	"time"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/host/platforms"
 )
 
 // Machine implements host.Machine.
 type Machine struct {
+	platforms.Clients
+
 	OS string
 }
 
