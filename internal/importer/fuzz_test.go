@@ -42,6 +42,6 @@ func FuzzHistoryFile(f *testing.F) {
 		if err := os.WriteFile(filepath.Join(folder, "history.jsonl"), data, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, _ = importer.Sync(t.Context(), doorman{t}, folder, func(importer.Totals, []importer.Problem) {}) // a refusal is in order
+		_, _ = importer.Sync(t.Context(), doorman{t}, folder, 1<<20, func(importer.Totals, []importer.Problem) {}) // a refusal is in order
 	})
 }

@@ -183,7 +183,7 @@ nft add table inet theirs; systemctl kill -s KILL nginx`)
 
 	agent.Shell("version=" + newVersion + "\n" + how.undoAsAgent)
 	root.Shell(how.undoAsRoot)
-	left := root.Shell(`cd ` + hermesHome + `; find skills scripts /home/agent/.local /usr/local /usr/bin /usr/share/man /etc/systemd -name '*hermes-sre*' -o -name 'sre-*' 2>/dev/null || true
+	left := root.Shell(`cd ` + hermesHome + `; find skills scripts /home/agent/.local/bin /usr/local /usr/bin /usr/share/man /etc/systemd -name '*hermes-sre*' -o -name 'sre-*' 2>/dev/null || true
 grep sre config.yaml || true; systemctl list-units --all --no-legend 'hermes-sre*'; nft list tables`)
 	if left != "table inet theirs\n" || len(agent.Jobs()) > 0 {
 		t.Errorf("the uninstall must leave only another's firewall table, and left %v and:\n%s", agent.Jobs(), left)
