@@ -94,13 +94,16 @@ for folder in GOROOT GOMODCACHE GOCACHE; do
 done`, h.shared)
 	agent := h.AddHermes()
 	h.Must("ln", "-s", "/mnt/in/GOROOT/bin/go", "/usr/local/bin/go")
-	how := installation{
-		asAgent: `cd; cp -r /mnt/in/clone hermes-sre; cp -rs /mnt/in/GOCACHE cache
-GOCACHE=~/cache GOMODCACHE=/mnt/in/GOMODCACHE GOPROXY=off GOTOOLCHAIN=local hermes-sre/install.sh` + schedule,
-		program: "/home/agent/.local/bin/hermes-sre",
-	}
-	how.install(agent, "")
-	how.goOnCall(agent)
+	// A build can take longer than one command may.
+	agent.Shell(`cd; (cp -r /mnt/in/clone hermes-sre && cp -rs /mnt/in/GOCACHE cache &&
+GOCACHE=~/cache GOMODCACHE=/mnt/in/GOMODCACHE GOPROXY=off GOTOOLCHAIN=local hermes-sre/install.sh` + schedule + ` &&
+echo "ended well" || echo "ended badly") </dev/null >install.log 2>&1 &`)
+	h.Await("install.sh", 20*time.Minute, func() bool {
+		time.Sleep(2 * time.Second)
+		return agent.Holds("grep -q '^ended ' ~/install.log")
+	})
+	agent.says(true, "Building hermes-sre.*ended well", "cat ~/install.log")
+	installation{program: "/home/agent/.local/bin/hermes-sre"}.goOnCall(agent)
 }
 
 func bootFresh(t *testing.T) *Host {
