@@ -85,6 +85,7 @@ bash -n completions/hermes-sre.bash; ls man/* completions/*; zcat usr/share/man/
 }
 
 // The guest has no network, so it is lent this machine's Go, with its modules and its build cache.
+// That cache fits in another place only with -trimpath.
 func TestInstallFromAClone(t *testing.T) {
 	h := bootFresh(t)
 	outside(t, `git clone -q "file://$PWD" "$1/clone"
@@ -96,7 +97,7 @@ done`, h.shared)
 	h.Must("ln", "-s", "/mnt/in/GOROOT/bin/go", "/usr/local/bin/go")
 	// A build can take longer than one command may.
 	agent.Shell(`cd; (cp -r /mnt/in/clone hermes-sre && cp -rs /mnt/in/GOCACHE cache &&
-GOCACHE=~/cache GOMODCACHE=/mnt/in/GOMODCACHE GOPROXY=off GOTOOLCHAIN=local hermes-sre/install.sh` + schedule + ` &&
+GOFLAGS=-trimpath GOCACHE=~/cache GOMODCACHE=/mnt/in/GOMODCACHE GOPROXY=off GOTOOLCHAIN=local hermes-sre/install.sh` + schedule + ` &&
 echo "ended well" || echo "ended badly") </dev/null >install.log 2>&1 &`)
 	h.Await("install.sh", 20*time.Minute, func() bool {
 		time.Sleep(2 * time.Second)
