@@ -11,7 +11,6 @@ import (
 	"hermes-sre/internal/cli"
 	"hermes-sre/internal/history"
 	"hermes-sre/internal/host"
-	"hermes-sre/internal/host/linux"
 	"hermes-sre/internal/notify/notifytest"
 )
 
@@ -22,7 +21,7 @@ func TestMain(m *testing.M) {
 	}
 	testscript.Main(m, map[string]func(){"hermes-sre": func() {
 		os.Exit(cli.Run(context.Background(), cli.Env{
-			Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Machine: linux.New(), Clock: host.SystemClock{},
+			Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Machine: cli.NewMachine(), Clock: host.SystemClock{},
 		}))
 	}})
 }
