@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"runtime/debug"
 	"time"
@@ -42,17 +41,8 @@ const instructions = "On-call tools for one Linux host. The loop is check_health
 // longestCall leaves time to send an answer within 45 seconds.
 const longestCall = api.LongestWait + 4*time.Second
 
-// ServeStdio serves one client until its input or ctx ends.
-func ServeStdio(ctx context.Context, engine api.Engine, version string, in io.Reader, out io.Writer) error {
-	err := server.NewStdioServer(newServer(engine, version)).Listen(ctx, in, out)
-	if ctx.Err() != nil {
-		return nil
-	}
-	return err
-}
-
-func newServer(engine api.Engine, version string) *server.MCPServer {
-	mcpServer := server.NewMCPServer("hermes-sre", version, server.WithToolCapabilities(false), server.WithInstructions(instructions))
+func newServer(engine api.Engine, version string, options ...server.ServerOption) *server.MCPServer {
+	mcpServer := server.NewMCPServer("hermes-sre", version, append(options, server.WithToolCapabilities(false), server.WithInstructions(instructions))...)
 	failed := &failures{}
 	for _, tool := range catalogue(engine) {
 		tool.failures = failed
