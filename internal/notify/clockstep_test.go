@@ -28,6 +28,8 @@ func TestPagesGoOutAfterTheClockIsSetBack(t *testing.T) {
 	life(0, func(t *testing.T, r *rig, chat *inbox) {
 		r.write(resolved(outage(2, incident.P1)))
 		time.Sleep(20 * time.Minute)
+		chat.mu.Lock()
+		defer chat.mu.Unlock()
 		events := map[Event]int{}
 		for _, m := range chat.messages {
 			events[m.Event]++

@@ -28,6 +28,9 @@ func Briefing(briefings ...api.Briefing) string {
 		var parts []string
 		for _, briefing := range briefings {
 			parts = append(parts, briefingOf(briefing, listed, len(briefings) > 1))
+			if listed > 0 && utf8.RuneCountInString(strings.Join(parts, "")) > longestBriefing {
+				break
+			}
 		}
 		if text = strings.Join(parts, map[bool]string{true: "\n"}[listed > 0]); utf8.RuneCountInString(text) <= longestBriefing {
 			return text
@@ -58,8 +61,11 @@ func briefingOf(b api.Briefing, listed int, oneOfSeveral bool) string {
 		return fmt.Sprintf("%s could not be reached, so nothing is known about it: %s\n", host, defuse(logs.Clean(b.Unreachable, 100+40*listed)))
 	}
 	text := fmt.Sprintf("%s %s. Last 24 h: %s.\n", host, stateOf(b), dayOf(b))
+	if listed == 0 {
+		return text
+	}
 	section := func(heading string, items []string) {
-		if len(items) == 0 || listed == 0 {
+		if len(items) == 0 {
 			return
 		}
 		text += "\n" + heading + "\n- " + strings.Join(items[:min(len(items), listed)], "\n- ") + "\n"
