@@ -181,5 +181,7 @@ func (a *admission) knowsBetter(i *incident.Incident, finding incident.Finding) 
 	case finding.Root == i.Root && len(i.FixesWith(incident.Failed)) > 0:
 		return true
 	}
-	return !diagnose.IsGeneric(found.Kind) && found.Confidence.AtLeast(old.Confidence)
+	// A guess that led to no fix, as while a source was blind, gives way to anything that is shown.
+	guess := old.Confidence != incident.High && found.Confidence == incident.High && len(i.Fixes) == 0
+	return guess || !diagnose.IsGeneric(found.Kind) && found.Confidence.AtLeast(old.Confidence)
 }

@@ -203,3 +203,17 @@ func TestAFloodSeenJustBeforeItBitesIsNotLearnedAsUsual(t *testing.T) {
 	r.watch(2 * time.Minute)
 	r.did("block 203.0.113.9")
 }
+
+func TestAGuessMadeWhileBlindGivesWayToTheCause(t *testing.T) {
+	r := newRig(t, `probes: [{url: "http://127.0.0.1/"}]`)
+	r.Blind(sim.Systemd, errors.New("the bus is down"))
+	r.Nginx.Kill()
+	r.watch(time.Minute)
+	guess := r.newest(incident.Escalated).Cause
+	r.Blind(sim.Systemd, nil)
+	r.watch(time.Minute)
+	if cause := r.newest(incident.Escalated).Cause; guess.Confidence == incident.High || cause.Kind != "killed" || cause.Culprit != "nginx.service" {
+		t.Errorf("it guessed %+v, and ended with %+v", guess, cause)
+	}
+	r.count(1)
+}

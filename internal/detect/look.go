@@ -99,7 +99,7 @@ func (l *Look) Measure(key incident.SymptomKey) Reading {
 	}
 	reading := Reading{State: Gone, Measurement: incident.Measurement{At: l.At.UTC(), Text: key.Subject + " is no longer watched"}}
 	// A later release may have stored a kind that this one does not know.
-	if source := sourceOf(key.Kind); l.blindTo(source) || l.blindToWorkload(key) || !slices.Contains(incident.SymptomKinds(), key.Kind) {
+	if source := sourceOf(key.Kind); l.IsBlindTo(source) || l.blindToWorkload(key) || !slices.Contains(incident.SymptomKinds(), key.Kind) {
 		reading.State, reading.Text = Unmeasured, key.Subject+" could not be measured"
 	}
 	return reading
@@ -128,13 +128,14 @@ func sourceOf(kind incident.SymptomKind) string {
 	return ""
 }
 
-func (l *Look) blindTo(source string) bool {
+// IsBlindTo reports whether a source could not be read.
+func (l *Look) IsBlindTo(source string) bool {
 	return slices.ContainsFunc(l.Blind, func(b incident.Blind) bool { return b.Source == source })
 }
 
 // saw reports whether a source could be read, and lists it as blind if not.
 func (l *Look) saw(source string, err error) bool {
-	if err != nil && !l.blindTo(source) {
+	if err != nil && !l.IsBlindTo(source) {
 		l.Blind = append(l.Blind, incident.Blind{Source: logs.Clean(source, 200), Reason: logs.Clean(err.Error(), 200)})
 	}
 	return err == nil

@@ -102,13 +102,13 @@ func (l *Look) missing(noun string, kind incident.SymptomKind, selected host.Sel
 func (l *Look) blindToWorkload(key incident.SymptomKey) bool {
 	switch key.Kind {
 	case incident.ContainerFailing:
-		return l.blindTo(SourceDocker)
+		return l.IsBlindTo(SourceDocker)
 	case incident.PodsFailing:
-		return l.blindTo(SourceKubernetes) || l.blindTo(namespaceSource(host.WorkloadName(key.Subject).Namespace()))
+		return l.IsBlindTo(SourceKubernetes) || l.IsBlindTo(namespaceSource(host.WorkloadName(key.Subject).Namespace()))
 	case incident.TasksFailing:
-		return l.blindTo(SourceECS)
+		return l.IsBlindTo(SourceECS)
 	case incident.FunctionFailing:
-		return l.blindTo(SourceLambda)
+		return l.IsBlindTo(SourceLambda)
 	}
 	return false
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"hermes-sre/internal/detect"
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/survey"
 )
@@ -54,6 +55,12 @@ func (s *scene) ownerOfAddress(at visit) []edge {
 		return nil
 	}
 	holder, held := s.holderOf(at.endpoint)
+	// The runtime listened there for a container that cannot be seen just now, and is not itself at fault.
+	for _, published := range s.Survey.Known.Containers {
+		if !held && slices.ContainsFunc(published, at.endpoint.SamePlace) && s.Look.IsBlindTo(detect.SourceDocker) {
+			return nil
+		}
+	}
 	expected, how := s.expectedOwner(at.endpoint, held)
 	switch {
 	case expected != "" && expected != holder.Unit && (!held || s.complains(expected, addressInUse)):

@@ -2,6 +2,7 @@ package survey
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -61,7 +62,7 @@ func (s *Survey) HeldLogs(processes []host.Process) []string {
 	for _, process := range processes {
 		for _, open := range s.OpenFiles(process.PID) {
 			output := open.FD == 1 || open.FD == 2
-			if file := open.File.Path; file != "" && open.Writing && !open.Deleted && (output || isLogPath(file)) {
+			if file := open.File.Path; file != "" && open.Writing && !open.Deleted && (output || isLogPath(file)) && !containerLog.MatchString(file) {
 				paths = append(paths, file)
 			}
 		}
@@ -69,6 +70,9 @@ func (s *Survey) HeldLogs(processes []host.Process) []string {
 	slices.Sort(paths)
 	return slices.Compact(paths)
 }
+
+// A runtime holds its containers' logs open. They are not its own words, and only a container's own reader masks its secrets.
+var containerLog = regexp.MustCompile(`/[0-9a-f]{64}-json\.log$|^/var/log/pods/`)
 
 func isLogPath(file string) bool {
 	return logs.IsLogName(path.Base(file)) || (host.Within(SystemLogs, file) && !strings.Contains(file, ".journal"))

@@ -28,7 +28,8 @@ func TestOneHermesLooksAfterTwoHosts(t *testing.T) {
 	web2.AddUser("oncall").WriteFile("/home/oncall/.ssh/authorized_keys", key, 0o600)
 	for h, user := range map[*Host]string{web1: hermesUser, web2: "oncall"} {
 		h.Shell(`service $A <<<'serve('$P')'`)
-		h.Configure(fmt.Sprintf("watched_services: [%s]\nremediation_allowlist: {restart_services: [%[1]s]}\nauto_remediate: false", h.A))
+		h.Configure(fmt.Sprintf("watched_services: [%s]\nremediation_allowlist: {restart_services: [%[1]s]}\nauto_remediate: false\n"+
+			"hermes: {ignore: [gateway_down, server_missing, skills_missing]}", h.A))
 		h.Shell(`hermes-sre service install --hermes-user ` + user + ` --yes; hermes-sre silence cpu --for 1h`)
 	}
 	web2.Shell(`systemctl start ssh`)

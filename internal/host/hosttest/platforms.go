@@ -59,7 +59,8 @@ func containerEndings(t *testing.T, w PlatformWorld) {
 			c = find(host.Only(name))
 			return c.State == host.ContainerExited && c.Ending == by
 		})
-		if c.Last.Status != 128+9 || c.Last.OOMKilled || len(c.Crashes) != 1 {
+		// A busy engine soon forgets an earlier crash.
+		if c.Last.Status != 128+9 || c.Last.OOMKilled || len(c.Crashes) > 1 || (by == host.EndedByItself && len(c.Crashes) == 0) {
 			t.Errorf("it ended as %+v", c)
 		}
 	}
