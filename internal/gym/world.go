@@ -85,8 +85,6 @@ func (w *world) visitor() netip.Addr {
 	return netip.AddrFrom4([4]byte{198, byte(w.between(18, 19)), byte(w.between(0, 255)), byte(w.between(1, 254))})
 }
 
-func (w *world) port() uint16 { return uint16(w.between(3000, 9999)) }
-
 func (w *world) mebibytes(least, most int) uint64 { return uint64(w.between(least, most)) * sim.MiB }
 
 // watched runs a service that must stay up.
