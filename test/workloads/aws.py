@@ -95,9 +95,7 @@ class World:
                 taskDefinition=self.define(name),
                 desiredCount=1,
             )
-        role = client("iam").create_role(
-            RoleName="lambda", AssumeRolePolicyDocument="{}"
-        )["Role"]["Arn"]
+        role = client("iam").create_role(RoleName="lambda", AssumeRolePolicyDocument="{}")["Role"]["Arn"]
         code = io.BytesIO()
         with zipfile.ZipFile(code, "w") as archive:
             archive.writestr("main.py", "")
@@ -112,9 +110,7 @@ class World:
             )
         for name in [*NEEDS, "calm"]:
             self.logs.create_log_group(logGroupName=f"/aws/lambda/{name}")
-            self.logs.create_log_stream(
-                logGroupName=f"/aws/lambda/{name}", logStreamName="[$LATEST]1"
-            )
+            self.logs.create_log_stream(logGroupName=f"/aws/lambda/{name}", logStreamName="[$LATEST]1")
 
     def define(self, name: str) -> str:
         log = {
@@ -127,29 +123,19 @@ class World:
             "memory": 512,
             "logConfiguration": log,
         }
-        answer = self.ecs.register_task_definition(
-            family=name, containerDefinitions=[container]
-        )
+        answer = self.ecs.register_task_definition(family=name, containerDefinitions=[container])
         return str(answer["taskDefinition"]["taskDefinitionArn"])
 
     def definition(self, name: str) -> str:
-        return str(
-            self.ecs.describe_services(cluster="prod", services=[name])["services"][0][
-                "taskDefinition"
-            ]
-        )
+        return str(self.ecs.describe_services(cluster="prod", services=[name])["services"][0]["taskDefinition"])
 
     def write(self, group: str, stream: str, at: float, *lines: str) -> None:
         events = [{"timestamp": int(at * 1000), "message": line} for line in lines]
-        self.logs.put_log_events(
-            logGroupName=group, logStreamName=stream, logEvents=events
-        )
+        self.logs.put_log_events(logGroupName=group, logStreamName=stream, logEvents=events)
 
     def stop(self, name: str, why: Json, ago: float) -> None:
         at, task = time.time() - ago, uuid.uuid4().hex
-        self.logs.create_log_stream(
-            logGroupName="/ecs/shop", logStreamName=f"ecs/app/{task}"
-        )
+        self.logs.create_log_stream(logGroupName="/ecs/shop", logStreamName=f"ecs/app/{task}")
         self.write(
             "/ecs/shop",
             f"ecs/app/{task}",
@@ -163,15 +149,11 @@ class World:
             "taskArn": f"arn:aws:ecs:eu-west-1:1:task/prod/{task}",
             "taskDefinitionArn": self.definition(name),
         }
-        self.services[name].stopped.append(
-            why | times | arns | {"containers": containers}
-        )
+        self.services[name].stopped.append(why | times | arns | {"containers": containers})
 
     def inject(self) -> None:
         self.stop("release", REPLACED, 100)
-        self.ecs.update_service(
-            cluster="prod", service="release", taskDefinition=self.define("release")
-        )
+        self.ecs.update_service(cluster="prod", service="release", taskDefinition=self.define("release"))
         self.services["release"].deployed_at = time.time() - 100
         for name, fault in FAULTS.items():
             for ago in (60, 30, 1):
@@ -182,9 +164,7 @@ class World:
     def deployed(self, name: str) -> None:
         service = self.services[name]
         service.deployed_at = time.time()
-        service.failing = name == "glutton" or self.definition(name).endswith(
-            "release:2"
-        )
+        service.failing = name == "glutton" or self.definition(name).endswith("release:2")
 
     def invoke(self, name: str) -> None:
         limits = self.functions.get_function_configuration(FunctionName=name)
@@ -199,46 +179,29 @@ class World:
         ]
         self.succeeds[name] = seconds <= timeout and megabytes <= memory
         if seconds > timeout and name == "slow-old":
-            lines.append(
-                f"2026-01-05T03:00:00Z {request} Task timed out after {timeout}.00 seconds"
-            )
+            lines.append(f"2026-01-05T03:00:00Z {request} Task timed out after {timeout}.00 seconds")
         elif seconds > timeout:
             lines[-1] += "Status: timeout"
         elif megabytes > memory:
             lines[-1] += "Status: error\tError Type: Runtime.OutOfMemory"
         elif self.broken and name == "raising":
-            lines.insert(
-                1, "[ERROR] KeyError: 'bucket'\rTraceback (most recent call last):"
-            )
+            lines.insert(1, "[ERROR] KeyError: 'bucket'\rTraceback (most recent call last):")
         self.write(f"/aws/lambda/{name}", "[$LATEST]1", time.time(), *lines)
 
     def limits(self) -> str:
         listed = self.functions.list_functions()["Functions"]
-        return ", ".join(
-            sorted(
-                f"{f['FunctionName']} {f['Timeout']} {f['MemorySize']}" for f in listed
-            )
-        )
+        return ", ".join(sorted(f"{f['FunctionName']} {f['Timeout']} {f['MemorySize']}" for f in listed))
 
     def tasks(self, operation: str, request: Json) -> Json:
         if operation == "DescribeTasks":
-            return {
-                "tasks": [
-                    t
-                    for s in self.services.values()
-                    for t in s.stopped
-                    if t["taskArn"] in request["tasks"]
-                ]
-            }
+            return {"tasks": [t for s in self.services.values() for t in s.stopped if t["taskArn"] in request["tasks"]]}
         # Two to a page, so that a client that does not follow pages misses the newest.
         stopped, start = (
             self.services[request["serviceName"]].stopped,
             int(request.get("nextToken", 0)),
         )
         more = {"nextToken": str(start + 2)} if start + 2 < len(stopped) else {}
-        return {
-            "taskArns": [task["taskArn"] for task in stopped[start : start + 2]]
-        } | more
+        return {"taskArns": [task["taskArn"] for task in stopped[start : start + 2]]} | more
 
     def with_counts(self, answer: Json) -> Json:
         for described in answer["services"]:
@@ -247,10 +210,7 @@ class World:
                 "runningCount": int(not service.failing),
                 "createdAt": service.deployed_at,
             }
-            described["deployments"] = [
-                counts
-                | {"status": "PRIMARY", "taskDefinition": described["taskDefinition"]}
-            ]
+            described["deployments"] = [counts | {"status": "PRIMARY", "taskDefinition": described["taskDefinition"]}]
         return answer
 
 
@@ -269,11 +229,7 @@ class Proxy(BaseHTTPRequestHandler):
         if self.path == "/test/limits":
             return 200, {}, world.limits().encode()
         if (name := self.path.removeprefix("/test/well/")) != self.path:
-            well = (
-                not world.services[name].failing
-                if name in world.services
-                else world.succeeds[name]
-            )
+            well = not world.services[name].failing if name in world.services else world.succeeds[name]
             return 200 if well else 503, {}, b""
         if operation in ("ListTasks", "DescribeTasks"):
             return (
@@ -281,9 +237,7 @@ class Proxy(BaseHTTPRequestHandler):
                 {},
                 json.dumps(world.tasks(operation, json.loads(body))).encode(),
             )
-        request = urllib.request.Request(
-            MOTO + self.path, body or None, dict(self.headers), method=self.command
-        )
+        request = urllib.request.Request(MOTO + self.path, body or None, dict(self.headers), method=self.command)
         try:
             reply = urllib.request.urlopen(request)
         except urllib.error.HTTPError as refusal:
@@ -298,15 +252,9 @@ class Proxy(BaseHTTPRequestHandler):
         elif operation == "UpdateService":
             world.deployed(json.loads(body)["service"])
         elif self.path.endswith("/configuration") and self.command == "PUT":
-            world.modified[self.path] = (
-                datetime.now(UTC)
-                .isoformat(timespec="milliseconds")
-                .replace("+00:00", "+0000")
-            )
+            world.modified[self.path] = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "+0000")
         elif self.path in world.modified:
-            content = json.dumps(
-                json.loads(content) | {"LastModified": world.modified[self.path]}
-            ).encode()
+            content = json.dumps(json.loads(content) | {"LastModified": world.modified[self.path]}).encode()
         return reply.status, {}, content
 
     def do_GET(self) -> None:
