@@ -54,6 +54,7 @@ def logs(gigabytes: int = 1) -> None:
     ]:
         run, size = timed(*command, str(path)), path.stat().st_size / 1e6
         rare = "; the rare error is shown" if RARE in run.output else ""
-        cost = f"{run.seconds:.1f} s, {run.cpu_seconds:.1f} s CPU, {run.peak_mib:.0f} MiB"
+        # A peak counts from the fork, so none is below this script's own size.
+        cost = f"{run.seconds:.1f} s, {run.cpu_seconds:.1f} s CPU, at most {run.peak_mib:.0f} MiB"
         print(f"logs: {name} {size / run.seconds:.0f} MB/s on {size:.0f} MB ({cost}){rare}")
     LOG.unlink()
