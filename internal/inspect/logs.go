@@ -93,6 +93,20 @@ func (r *logReader) add(entry logs.Entry) {
 	r.patterns.Add(entry)
 }
 
+// addMessage looks for text only in a cleaned entry, or the count of matches would spell out a secret.
+func (r *logReader) addMessage(message logs.Message) {
+	switch {
+	case message.Level < r.level:
+		r.answer.Filtered++
+	case r.contains == "":
+		r.patterns.AddMessage(message)
+	default:
+		if entry, ok := message.Entry(); ok {
+			r.add(entry)
+		}
+	}
+}
+
 func (r *logReader) partly(format string, args ...any) {
 	r.answer.Partial = append(r.answer.Partial, clean(fmt.Sprintf(format, args...)))
 }
@@ -175,9 +189,9 @@ func (r *logReader) readFile(ctx context.Context, name string, budget time.Durat
 	inTime, stop := context.WithTimeout(ctx, budget)
 	defer stop()
 	var reached time.Time
-	read, err := logs.ReadRotated(inTime, files, resolved, r.answer.Since, r.Now(), func(entry logs.Entry) {
-		reached = entry.At
-		r.add(entry)
+	read, err := logs.ReadRotated(inTime, files, resolved, r.answer.Since, r.Now(), func(message logs.Message) {
+		reached = message.At
+		r.addMessage(message)
 	})
 	if err == nil && len(read) == 0 {
 		read = []string{resolved} // it was not written to in that time

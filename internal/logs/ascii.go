@@ -35,10 +35,10 @@ var classOf = func() (table [256]class) {
 
 // byteAt is zero outside the text.
 func byteAt(text string, at int) byte {
-	if at < 0 || at >= len(text) {
-		return 0
+	if uint(at) < uint(len(text)) {
+		return text[at]
 	}
-	return text[at]
+	return 0
 }
 
 func isAt(text string, at int, kind class) bool { return classOf[byteAt(text, at)]&kind != 0 }
@@ -90,7 +90,8 @@ func (b *foldBuffer) fold(word string) []byte {
 
 func hasAnyPrefix(text string, prefixes ...string) bool {
 	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
+		// One byte settles most cases, with no call.
+		if last := len(prefix) - 1; last < 0 || byteAt(text, last) == prefix[last] && strings.HasPrefix(text, prefix) {
 			return true
 		}
 	}

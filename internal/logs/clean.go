@@ -11,6 +11,9 @@ const ellipsis = "…"
 // Clean makes untrusted text into one line that is safe to show: valid UTF-8 with no terminal escapes, control
 // or invisible characters, and no secrets. It has at most limit runes, the last being "…" if it was cut.
 func Clean(text string, limit int) string {
+	if isTidy(text) && strings.IndexByte(text, '\n') < 0 {
+		return cut(Redact(text), limit)
+	}
 	return cut(strings.Join(strings.Fields(Redact(printable(text))), " "), limit)
 }
 

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"bytes"
 	"cmp"
 	"math/bits"
 	"slices"
@@ -90,11 +91,9 @@ func (c *Condenser) Add(entry Entry) {
 		c.scratch = appendPattern(c.scratch[:0], entry.Text)
 	}
 
-	patterns := &c.levels[min(max(entry.Level, Info), Error)]
-	var pattern *Pattern
-	if known := patterns.byText[string(c.scratch)]; known != nil {
-		pattern = &known.Pattern
-	} else {
+	patterns := c.table(entry.Level)
+	pattern := patterns.known(c.scratch)
+	if pattern == nil {
 		text := string(c.scratch)
 		c.words = slices.AppendSeq(c.words[:0], strings.SplitSeq(text, " "))
 		pattern = patterns.place(text, c.words)
@@ -104,6 +103,27 @@ func (c *Condenser) Add(entry Entry) {
 	}
 	pattern.count(1, entry.At, entry.At)
 }
+
+// AddMessage is Add that spares most lines the cleaning. A line that fits a known pattern as it stands only raises
+// a count, so none of its text is shown. Any other is cleaned first.
+func (c *Condenser) AddMessage(message Message) {
+	if !message.joined {
+		if c.scratch = c.scratch[:0]; message.writer != "" {
+			c.scratch = appendPattern(c.scratch, message.writer)
+		}
+		c.scratch = appendPattern(c.scratch, message.text)
+		if pattern := c.table(message.Level).known(c.scratch); pattern != nil {
+			c.entries++
+			pattern.count(1, message.At, message.At)
+			return
+		}
+	}
+	if entry, ok := message.Entry(); ok {
+		c.Add(entry)
+	}
+}
+
+func (c *Condenser) table(level Level) *table { return &c.levels[min(max(level, Info), Error)] }
 
 // Summary lists errors first, and within a level rare before common. A limit of zero means none.
 func (c *Condenser) Summary(limit int) Summary {
@@ -147,15 +167,43 @@ func exampleOf(text string) string {
 	return lines.String()
 }
 
-// place finds or makes the pattern for a text that the table does not have.
+// known returns nil unless the masked text is a pattern, or differs from one only in merged words.
+func (t *table) known(masked []byte) *Pattern {
+	if found := t.byText[string(masked)]; found != nil {
+		return &found.Pattern
+	}
+	first, _, _ := bytes.Cut(masked, []byte(" "))
+	for _, member := range t.families[family{string(first), bytes.Count(masked, []byte(" ")) + 1}] {
+		if member.merged != 0 && member.covers(masked) {
+			return &member.Pattern
+		}
+	}
+	return nil
+}
+
+// covers takes a text with as many words as the group's.
+func (g *group) covers(masked []byte) bool {
+	for i, word := range g.words {
+		length := len(word)
+		if g.merged&wordBit(i) != 0 {
+			if length = bytes.IndexByte(masked, ' '); length < 0 {
+				return true
+			}
+		} else if len(masked) < length || string(masked[:length]) != word || len(masked) > length && masked[length] != ' ' {
+			return false
+		}
+		masked = masked[min(length+1, len(masked)):]
+	}
+	return true
+}
+
+// place makes the pattern for a text that is not known.
 func (t *table) place(text string, words []string) *Pattern {
 	key := family{words[0], len(words)}
 	members := t.families[key]
 	var differences [maxPatternsPerFamily]uint64
 	for i, member := range members {
-		if differences[i] = member.differences(words); differences[i]&^member.merged == 0 {
-			return &member.Pattern
-		}
+		differences[i] = member.differences(words)
 	}
 	if varying := commonDifference(differences[:len(members)], len(words)); varying != 0 {
 		return t.merge(key, words, varying)

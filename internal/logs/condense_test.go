@@ -98,6 +98,39 @@ func TestARareErrorSurvivesFloods(t *testing.T) {
 	}
 }
 
+func TestLinesThatSkipCleaningCountTheSameAndShowNoSecret(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var text strings.Builder
+	for n := range 200 {
+		fmt.Fprintf(&text, "2026-01-05 10:00:00 INFO  login for %s took %dms\n", randomWord(random), n)
+		fmt.Fprintf(&text, "2026-01-05 10:00:01 WARN retry with password=hunter%s\n", randomWord(random))
+		fmt.Fprintf(&text, "Jan  5 10:00:02 web1 shop[%d]: ERROR postgres://shop:hunter%d@db/shop is\tdown\n", n, n)
+	}
+	condenser := NewCondenser()
+	if _, err := ReadRotated(t.Context(), memoryFiles{testLog: {data: text.String()}}, testLog, time.Time{}, testNow, condenser.AddMessage); err != nil {
+		t.Fatal(err)
+	}
+	got, want := condenser.Summary(0), condense(entriesOf(t, text.String()), 0)
+	if !slices.Equal(got.Patterns, want.Patterns) || got.Entries != 600 || len(got.Patterns) != 3 || strings.Contains(fmt.Sprint(got), "hunter") {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func FuzzSkippedWordsNeedNoMask(f *testing.F) {
+	for _, seed := range []string{"took 5ms", "on /Jan/ at", "id -abcd- or deadbeef", "find ?name=x", "to bob@example", "a  b", "a\tb"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for at, plain := 0, skipPlain(text, 0); at < plain; {
+			start, end, kinds := nextWord(text, at)
+			before := byteAt(text, start-1)
+			if at = end; start < plain && (kinds&(digit|space) != 0 || before == '?' || isVariableWord(text[start:end], before, byteAt(text, end))) {
+				t.Fatalf("%q was passed over in %q", text[start:end], text)
+			}
+		}
+	})
+}
+
 func BenchmarkCondenseFile(b *testing.B) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for name, format := range map[string]string{
@@ -113,7 +146,7 @@ func BenchmarkCondenseFile(b *testing.B) {
 			b.SetBytes(int64(text.Len()))
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := ReadRotated(b.Context(), memoryFiles{testLog: {data: text.String()}}, testLog, time.Time{}, testNow, NewCondenser().Add); err != nil {
+				if _, err := ReadRotated(b.Context(), memoryFiles{testLog: {data: text.String()}}, testLog, time.Time{}, testNow, NewCondenser().AddMessage); err != nil {
 					b.Fatal(err)
 				}
 			}

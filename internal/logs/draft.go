@@ -26,27 +26,31 @@ type draft struct {
 	received int
 }
 
-func newDraft(first line) draft {
-	started := draft{first: first, latest: first.at, level: first.level, state: startsTrace(first.text), inKey: opensKey(first.text), received: 1}
-	if started.state != noTrace && !isGoroutine(first.text) {
-		started.level = Error
+// start makes the draft a new one.
+func (d *draft) start(first *line) {
+	if d.received > 1 {
+		d.lines = excerpt{}
 	}
-	return started
+	d.first, d.latest, d.level, d.received = *first, first.at, first.level, 1
+	d.state, d.inKey = startsTrace(first.text), opensKey(first.text)
+	if d.state != noTrace && !isGoroutine(first.text) {
+		d.level = Error
+	}
 }
 
 func opensKey(text string) bool {
-	return strings.Contains(text, "PRIVATE KEY") && strings.Contains(text, "-BEGIN ") && !strings.Contains(text, "-END ")
+	return strings.IndexByte(text, 'Y') >= 0 && strings.Contains(text, "PRIVATE KEY") && strings.Contains(text, "-BEGIN ") && !strings.Contains(text, "-END ")
 }
 
 // join adds the line if it belongs to this entry, and reports whether it did.
-func (d *draft) join(next line) bool {
+func (d *draft) join(next *line) bool {
 	if d.received == 0 || next.writer != d.first.writer {
 		return false
 	}
 	if d.swallowsKey(next.text) {
 		return true
 	}
-	if !d.latest.IsZero() && next.at.Sub(d.latest) > maxPause {
+	if next.stamped && next.labelled || !d.latest.IsZero() && next.at.Sub(d.latest) > maxPause {
 		return false
 	}
 	state, belongs := d.stateAfter(next)
@@ -66,11 +70,8 @@ func (d *draft) swallowsKey(text string) bool {
 	return d.inKey || strings.HasPrefix(text, "-----END ")
 }
 
-func (d *draft) stateAfter(next line) (traceState, bool) {
+func (d *draft) stateAfter(next *line) (traceState, bool) {
 	text := next.text
-	if next.stamped && next.labelled {
-		return noTrace, false
-	}
 	if d.state != noTrace && d.state != nodeSource {
 		return continuesTrace(d.state, text)
 	}
@@ -94,7 +95,7 @@ func (d *draft) stateAfter(next line) (traceState, bool) {
 	return noTrace, d.level > Info && !next.stamped && !next.labelled && (isIndented(text) || hasAnyPrefix(text, "Require stack:", "- /"))
 }
 
-func (d *draft) add(next line, state traceState) {
+func (d *draft) add(next *line, state traceState) {
 	if d.received == 1 {
 		d.lines.add(CleanLines(d.first.text, maxTraceLineRunes))
 	}
@@ -112,21 +113,13 @@ func (d *draft) add(next line, state traceState) {
 	d.received++
 }
 
-// entry returns false if nothing printable is left.
-func (d *draft) entry() (Entry, bool) {
-	var text string
-	if d.received > 1 {
-		d.lines.shorten(traceHead, traceTail)
-		text = d.lines.String()
-	} else {
-		text = CleanLines(unindented(d.first.text), maxLineRunes)
+func (d *draft) message() Message {
+	finished := Message{At: d.first.at, Level: d.level, writer: d.first.writer}
+	if d.received == 1 {
+		finished.text = unindented(d.first.text)
+		return finished
 	}
-	if d.first.writer != "" && text != "" {
-		separator := " "
-		if d.state != noTrace && d.received > 1 {
-			separator = "\n" // the trace's first line stays recognisable
-		}
-		text = Clean(d.first.writer, maxTraceLineRunes) + separator + text
-	}
-	return Entry{At: d.first.at, Level: d.level, Text: text}, text != ""
+	d.lines.shorten(traceHead, traceTail)
+	finished.text, finished.joined, finished.isTrace = d.lines.String(), true, d.state != noTrace
+	return finished
 }

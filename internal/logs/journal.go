@@ -27,12 +27,13 @@ func FromJournal(entries []host.JournalEntry) []Entry {
 			switch {
 			case unindented(next.text) == "":
 				continue
-			case current != nil && current.join(next):
+			case current != nil && current.join(&next):
 			case !isFirst:
-				current.add(next, max(current.state, startsTrace(next.text)))
+				current.add(&next, max(current.state, startsTrace(next.text)))
 			default:
-				started := newDraft(next)
-				current, drafts = &started, append(drafts, &started)
+				current = new(draft)
+				current.start(&next)
+				drafts = append(drafts, current)
 			}
 			isFirst = false
 		}
@@ -43,7 +44,7 @@ func FromJournal(entries []host.JournalEntry) []Entry {
 
 	result := make([]Entry, 0, len(drafts))
 	for _, finished := range drafts {
-		if entry, ok := finished.entry(); ok {
+		if entry, ok := finished.message().Entry(); ok {
 			result = append(result, entry)
 		}
 	}

@@ -88,11 +88,11 @@ func labelLevel(text string) (Level, bool) {
 
 // accessStatus finds the 502 in `"GET / HTTP/1.1" 502`.
 func accessStatus(text string) (span, bool) {
-	protocol := strings.Index(text, " HTTP/")
-	if protocol < 0 {
+	protocol := strings.Index(text, "HTTP/") // with its space in front, the search would stop at every word
+	if byteAt(text, protocol-1) != ' ' {
 		return span{}, false
 	}
-	end := skipTo(text, protocol+1, space)
+	end := skipTo(text, protocol, space)
 	status := span{end + 1, end + 4}
 	return status, text[end-1] == '"' && skip(text, status.from, digit) == status.to
 }

@@ -12,6 +12,8 @@ import (
 	"hermes-sre/internal/host"
 )
 
+const compressedBuffer = 64 << 10
+
 // ErrBinary is wrapped by the error for a file that does not hold text.
 var ErrBinary = errors.New("it holds binary data, not a text log")
 
@@ -25,7 +27,11 @@ func Tail(files host.Files, path string, maxBytes int64, now time.Time) ([]Entry
 	defer func() { _ = content.Close() }()
 
 	entries := []Entry{}
-	lines := scanner{now: now, add: func(entry Entry) { entries = append(entries, entry) }}
+	lines := scanner{now: now, add: func(message Message) {
+		if entry, ok := message.Entry(); ok {
+			entries = append(entries, entry)
+		}
+	}}
 	if err := scanTail(content, max(maxBytes, 0), &lines); err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
@@ -69,7 +75,7 @@ func scanFile(ctx context.Context, content host.Content, lines *scanner) error {
 	}
 	var source io.Reader = stoppable{ctx, io.NewSectionReader(content, offset, content.File().Size-offset)}
 	if decompress := decompressorFor(start); decompress != nil {
-		plain, err := decompress(bufio.NewReaderSize(source, bufferSize))
+		plain, err := decompress(bufio.NewReaderSize(source, compressedBuffer))
 		if err != nil {
 			return err
 		}

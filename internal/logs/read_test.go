@@ -3,19 +3,26 @@ package logs
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"golang.org/x/text/encoding"
+	"pgregory.net/rapid"
 
 	"hermes-sre/internal/host"
 )
 
 func readAll(t *testing.T, files memoryFiles, since time.Time) (entries []Entry, read []string, err error) {
-	read, err = ReadRotated(t.Context(), files, testLog, since, testNow, func(entry Entry) { entries = append(entries, entry) })
+	read, err = ReadRotated(t.Context(), files, testLog, since, testNow, func(message Message) {
+		if entry, ok := message.Entry(); ok {
+			entries = append(entries, entry)
+		}
+	})
 	return entries, read, err
 }
 
@@ -34,6 +41,7 @@ func TestEveryEncodingReadsTheSame(t *testing.T) {
 		"CR alone":         {data: strings.ReplaceAll(text, "\n", "\r")},
 		"BOM and CRLF":     {data: "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")},
 		"no last newline":  {data: strings.TrimSpace(text)},
+		"no-break spaces":  {data: strings.ReplaceAll(text, " ", "\u00a0")},
 		"Latin-1":          {data: strings.ReplaceAll(text, "é", "\xe9")},
 		"UTF-16LE":         {data: encoded(t, utf16Little, "\ufeff"+text)},
 		"UTF-16BE, no BOM": {data: encoded(t, utf16Big, text)},
@@ -64,6 +72,23 @@ func TestTailKeepsOnlyWholeLines(t *testing.T) {
 			expectTexts(t, entries, want...)
 		}
 	}
+}
+
+func TestLinesStayWholeHoweverTheyAreRead(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		lengths := rapid.SliceOf(rapid.SampledFrom([]int{0, 1, 90, 5000, maxLineBytes - 1, maxLineBytes, 3 * maxLineBytes})).Draw(t, "lengths")
+		var text strings.Builder
+		var want, got []string
+		for n, length := range lengths {
+			line := strings.Repeat(string(rune('a'+n%26)), length)
+			text.WriteString(line + "\n")
+			want = append(want, line[:min(length, maxLineBytes)])
+		}
+		source := rapid.SampledFrom([]func(io.Reader) io.Reader{iotest.HalfReader, iotest.DataErrReader}).Draw(t, "reader")(strings.NewReader(text.String()))
+		if err := eachLine(source, func(line string) { got = append(got, line) }); err != nil || !slices.Equal(got, want) {
+			t.Fatalf("got %d lines of %d, %v", len(got), len(want), err)
+		}
+	})
 }
 
 func TestAHugeLineIsCut(t *testing.T) {
@@ -138,7 +163,7 @@ func TestReadingStopsWithItsContext(t *testing.T) {
 	for _, data := range []string{text, compressed(t, "gz", text)} {
 		ctx, cancel := context.WithCancel(t.Context())
 		added := 0
-		read, err := ReadRotated(ctx, memoryFiles{testLog: {data: data}}, testLog, time.Time{}, testNow, func(Entry) {
+		read, err := ReadRotated(ctx, memoryFiles{testLog: {data: data}}, testLog, time.Time{}, testNow, func(Message) {
 			added++
 			cancel()
 		})

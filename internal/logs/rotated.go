@@ -16,10 +16,10 @@ import (
 	"hermes-sre/internal/host"
 )
 
-// ReadRotated passes the entries of a log and of its rotations to add, oldest first, and lists the files that it read.
+// ReadRotated passes the messages of a log and of its rotations to add, oldest first, and lists the files that it read.
 // Files and entries older than since are skipped. One file that cannot be read does not stop the others:
 // the error then names it. When ctx ends, the error is ctx.Err(), and what was read has been added.
-func ReadRotated(ctx context.Context, files host.Files, path string, since, now time.Time, add func(Entry)) (read []string, err error) {
+func ReadRotated(ctx context.Context, files host.Files, path string, since, now time.Time, add func(Message)) (read []string, err error) {
 	read = []string{}
 	live, err := files.Stat(path)
 	if err == nil && live.Kind != host.Regular {
@@ -40,11 +40,11 @@ func ReadRotated(ctx context.Context, files host.Files, path string, since, now 
 		}
 		var added bool
 		var err error
-		relay(func(emit func(Entry)) {
+		relay(func(emit func(Message)) {
 			err = readFile(ctx, files, file.Path, &scanner{since: since, now: now, add: emit})
-		}, func(entry Entry) {
+		}, func(message Message) {
 			added = true
-			add(entry)
+			add(message)
 		})
 		if err == nil || added {
 			read = append(read, file.Path)

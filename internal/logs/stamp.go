@@ -13,12 +13,11 @@ type cursor struct {
 }
 
 func (c *cursor) number(fewestDigits, mostDigits int) int {
-	value, start := 0, c.at
-	for c.at-start < mostDigits && isAt(c.text, c.at, digit) {
-		value = value*10 + int(c.text[c.at]-'0')
-		c.at++
+	value, digits, rest := 0, 0, c.text[c.at:]
+	for ; digits < mostDigits && digits < len(rest) && rest[digits]-'0' <= 9; digits++ {
+		value = value*10 + int(rest[digits]-'0')
 	}
-	c.failed = c.failed || c.at-start < fewestDigits
+	c.at, c.failed = c.at+digits, c.failed || digits < fewestDigits
 	return value
 }
 
@@ -62,6 +61,10 @@ func (c *cursor) clock(t *civil) {
 	t.minute = c.number(2, 2)
 	c.expect(":")
 	t.second = c.number(2, 2)
+	c.afterSeconds(t)
+}
+
+func (c *cursor) afterSeconds(t *civil) {
 	t.nanos = c.fraction()
 	if half := c.text[c.at:min(c.at+3, len(c.text))]; (half == " AM" || half == " PM") && t.hour <= 12 && !isAt(c.text, c.at+3, alnum) {
 		c.at, t.hour = c.at+3, t.hour%12
@@ -86,6 +89,10 @@ func (c *cursor) fraction() (nanos int) {
 
 // zone reads Z, UTC, +02:00, +0200 or +02, if one comes next.
 func (c *cursor) zone() (offset time.Duration, found bool) {
+	if byteAt(c.text, c.at) == 'Z' && !isAt(c.text, c.at+1, alnum) { // the usual one
+		c.at++
+		return 0, true
+	}
 	trial := *c
 	trial.accept(" ")
 	switch sign := byteAt(c.text, trial.at); {
@@ -106,11 +113,27 @@ func (c *cursor) zone() (offset time.Duration, found bool) {
 	return offset, true
 }
 
+const usualStamp = "2006-01-02T15:04:05"
+
+// isUsualStamp recognises the layout of most logs, which is worth reading by position.
+func isUsualStamp(text string) bool {
+	if len(text) < len(usualStamp) || text[4] != '-' || text[7] != '-' || text[10] != 'T' && text[10] != ' ' || text[13] != ':' || text[16] != ':' {
+		return false
+	}
+	pair := func(at int) class { return classOf[text[at]] & classOf[text[at+1]] }
+	return pair(5)&pair(8)&pair(11)&pair(14)&pair(17)&digit != 0
+}
+
 // parseStamp reads the time stamp that a text starts with, and returns its length, which is zero if there is none.
 func parseStamp(text string, now time.Time) (time.Time, int) {
 	c := cursor{text: text}
 	var t civil
 	switch digits := skip(text, 0, digit); {
+	case digits == 4 && isUsualStamp(text):
+		pair := func(at int) int { return int(text[at]-'0')*10 + int(text[at+1]-'0') }
+		t = civil{year: pair(0)*100 + pair(2), month: pair(5), day: pair(8), hour: pair(11), minute: pair(14), second: pair(17)}
+		c.at = len(usualStamp)
+		c.afterSeconds(&t)
 	case digits == 4: // 2026-01-02T15:04:05, 2026/01/02 15:04:05
 		t.year = c.number(4, 4)
 		c.expect("-/.")

@@ -18,6 +18,8 @@ const (
 // startsTrace gives the state after an entry's first line.
 func startsTrace(text string) traceState {
 	switch {
+	case isAt(text, 0, upper|digit) && text[0] != 'T': // most lines
+		return noTrace
 	case isTraceback(text), isPythonFrame(text):
 		return pythonFrames
 	case isAtFrame(text):
