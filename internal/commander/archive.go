@@ -63,28 +63,34 @@ func (c *Commander) Incidents(ctx context.Context, query api.IncidentQuery) (api
 
 // Postmortem implements api.Archive.
 func (c *Commander) Postmortem(ctx context.Context, request api.PostmortemRequest) (api.Postmortem, error) {
-	return within(ctx, func(ctx context.Context) (api.Postmortem, error) {
+	i, err := c.Annotate(ctx, request)
+	if err != nil {
+		return api.Postmortem{}, err
+	}
+	return c.writePostmortem(i)
+}
+
+// Annotate is the part of Postmortem that stores the notes, if there are any.
+func (c *Commander) Annotate(ctx context.Context, request api.PostmortemRequest) (*incident.Incident, error) {
+	return within(ctx, func(ctx context.Context) (*incident.Incident, error) {
 		i, err := c.Incident(ctx, api.IncidentRef{ID: request.IncidentID})
-		if err != nil {
-			return api.Postmortem{}, err
+		if err != nil || request.Analysis+request.Prevention == "" {
+			return i, err
 		}
 		if len([]rune(request.Analysis)) > longestNote || len([]rune(request.Prevention)) > longestNote {
-			return api.Postmortem{}, api.BadRequest.Errorf("the analysis and the prevention may have %d characters each; shorten them", longestNote)
+			return nil, api.BadRequest.Errorf("the analysis and the prevention may have %d characters each; shorten them", longestNote)
 		}
-		if request.Analysis+request.Prevention != "" {
-			l, err := c.transact(ctx, func(l *ledger) error {
-				notes := &l.get(i.UID).Notes
-				notes.By = callerOf(ctx)
-				notes.Analysis = cmp.Or(logs.CleanLines(request.Analysis, longestNote), notes.Analysis)
-				notes.Prevention = cmp.Or(logs.CleanLines(request.Prevention, longestNote), notes.Prevention)
-				return nil
-			}, i.UID)
-			if err != nil {
-				return api.Postmortem{}, err
-			}
-			i = l.get(i.UID)
+		l, err := c.transact(ctx, func(l *ledger) error {
+			notes := &l.get(i.UID).Notes
+			notes.By = callerOf(ctx)
+			notes.Analysis = cmp.Or(logs.CleanLines(request.Analysis, longestNote), notes.Analysis)
+			notes.Prevention = cmp.Or(logs.CleanLines(request.Prevention, longestNote), notes.Prevention)
+			return nil
+		}, i.UID)
+		if err != nil {
+			return nil, err
 		}
-		return c.writePostmortem(i)
+		return l.get(i.UID), nil
 	})
 }
 

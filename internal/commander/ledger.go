@@ -148,7 +148,7 @@ func (c *Commander) publish(i *incident.Incident, events []incident.Event) {
 	if c.observer != nil {
 		c.observer(i, events)
 	}
-	if i.ID != "" && (i.Ended() || i.Status == incident.Escalated) {
+	if i.ID != "" && c.store.KeepsFiles() && (i.Ended() || i.Status == incident.Escalated) {
 		_, _ = c.writePostmortem(i) // it can be written again from the record at any time
 	}
 	if i.ID != "" && i.Ended() {

@@ -42,9 +42,12 @@ type Scope struct {
 // rateWindow is the shortest time over which a CPU share means anything.
 const rateWindow = 250 * time.Millisecond
 
+// usualReadings is room for a host with a few watched services.
+const usualReadings = 48
+
 // Look measures everything once. Its only error is that of ctx.
 func (d *Detector) Look(ctx context.Context, cfg *config.Config, scope Scope) (*Look, error) {
-	look := &Look{Identity: d.machine.Identity(), At: d.clock.Now(), readings: map[incident.SymptomKey]Reading{}}
+	look := &Look{Identity: d.machine.Identity(), At: d.clock.Now(), readings: make(map[incident.SymptomKey]Reading, usualReadings)}
 	if d.cpu.at.IsZero() {
 		d.processes.read(ctx, d.machine, look.At, nil)
 		d.cpu.read(ctx, d.machine, d.clock.Now())

@@ -38,6 +38,11 @@ type Reading struct {
 	Near bool
 }
 
+func (r Reading) cleaned() Reading {
+	r.Text = logs.Clean(r.Text, 300)
+	return r
+}
+
 // The sources that a look can be blind to.
 const (
 	sourceCPU       = "cpu"
@@ -69,6 +74,7 @@ type Look struct {
 	Blind     []incident.Blind
 	Workloads
 
+	// readings are cleaned as they are given out, which few are.
 	readings map[incident.SymptomKey]Reading
 }
 
@@ -77,7 +83,7 @@ func (l *Look) Symptoms() []incident.Symptom {
 	var symptoms []incident.Symptom
 	for key, reading := range l.readings {
 		if reading.State == Present || reading.State == Lull {
-			symptoms = append(symptoms, incident.Symptom{Kind: key.Kind, Subject: key.Subject, Since: reading.Since, Before: reading.Measurement})
+			symptoms = append(symptoms, incident.Symptom{Kind: key.Kind, Subject: key.Subject, Since: reading.Since, Before: reading.cleaned().Measurement})
 		}
 	}
 	SortSymptoms(symptoms)
@@ -95,7 +101,7 @@ func SortSymptoms(symptoms []incident.Symptom) {
 // Measure reads a symptom again.
 func (l *Look) Measure(key incident.SymptomKey) Reading {
 	if reading, ok := l.readings[key]; ok {
-		return reading
+		return reading.cleaned()
 	}
 	reading := Reading{State: Gone, Measurement: incident.Measurement{At: l.At.UTC(), Text: key.Subject + " is no longer watched"}}
 	// A later release may have stored a kind that this one does not know.
@@ -143,7 +149,6 @@ func (l *Look) saw(source string, err error) bool {
 
 func (l *Look) note(kind incident.SymptomKind, subject string, reading Reading) {
 	reading.At = l.At.UTC().Truncate(time.Millisecond)
-	reading.Text = logs.Clean(reading.Text, 300)
 	if reading.Since.IsZero() || reading.Since.After(reading.At) {
 		reading.Since = reading.At
 	}

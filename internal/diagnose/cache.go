@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,16 +12,17 @@ import (
 	"hermes-sre/internal/human"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/survey"
+	"hermes-sre/internal/wording"
 )
 
 // cacheNearlyFull is the share of maxmemory, in percent, from which a client's buffer can be what tips a server over.
 const cacheNearlyFull = 90
 
 var (
-	saysCacheFull = regexp.MustCompile(`OOM command not allowed|command not allowed when used memory`)
-	saysNotSaved  = regexp.MustCompile(`\bMISCONF\b`)
-	saysReplica   = regexp.MustCompile(`\bREADONLY\b`)
-	saysMiss      = regexp.MustCompile(`(?i)cache miss|evicted|redis: nil|(key|session|token)\b.{0,60}\b(not found|missing|lost)`)
+	saysCacheFull = wording.MustCompile(`OOM command not allowed|command not allowed when used memory`)
+	saysNotSaved  = wording.MustCompile(`\bMISCONF\b`)
+	saysReplica   = wording.MustCompile(`\bREADONLY\b`)
+	saysMiss      = wording.MustCompile(`(?i)cache miss|evicted|redis: nil|(key|session|token)\b.{0,60}\b(not found|missing|lost)`)
 )
 
 func (s *scene) cacheAt(endpoint survey.Endpoint) (host.CacheAccess, bool) {
@@ -45,7 +45,7 @@ func cacheAtFault(s *scene, at visit) *candidate {
 	if !ok {
 		return nil
 	}
-	complains := func(pattern *regexp.Regexp) bool {
+	complains := func(pattern *wording.Pattern) bool {
 		return at.complaint != nil && pattern.MatchString(at.complaint.Text)
 	}
 	name := s.ownerName(at)

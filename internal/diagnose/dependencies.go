@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,16 +12,17 @@ import (
 	"hermes-sre/internal/human"
 	"hermes-sre/internal/logs"
 	"hermes-sre/internal/survey"
+	"hermes-sre/internal/wording"
 )
 
 // maxDependencies bounds the addresses that are followed from one unit.
 const maxDependencies = 8
 
 var (
-	saysRefused = regexp.MustCompile(`(?i)connection refused|ECONNREFUSED|connect\(\) (to \S+ )?failed|no live upstreams`)
-	saysSlow    = regexp.MustCompile(`(?i)timed ?out|timeout|\btime out|ETIMEDOUT|deadline exceeded`)
-	saysCutOff  = regexp.MustCompile(`(?i)unreachable|no route|name or service not known|name resolution|no such host|UnknownHost|\bENOTFOUND|EAI_AGAIN|getaddrinfo|could not (resolve|translate) host`)
-	saysNetwork = regexp.MustCompile(`(?i)connect|upstream|broken pipe|ECONN|\bHTTP Error|status(code)?\W+5\d\d|\bsocket\b|\bdial\b`)
+	saysRefused = wording.MustCompile(`(?i)connection refused|ECONNREFUSED|connect\(\) (to \S+ )?failed|no live upstreams`)
+	saysSlow    = wording.MustCompile(`(?i)timed ?out|timeout|\btime out|ETIMEDOUT|deadline exceeded`)
+	saysCutOff  = wording.MustCompile(`(?i)unreachable|no route|name or service not known|name resolution|no such host|UnknownHost|\bENOTFOUND|EAI_AGAIN|getaddrinfo|could not (resolve|translate) host`)
+	saysNetwork = wording.MustCompile(`(?i)connect|upstream|broken pipe|ECONN|\bHTTP Error|status(code)?\W+5\d\d|\bsocket\b|\bdial\b`)
 )
 
 // troubleIn reads how a dependency looked to the service that complains of it. It reports false for a line about anything else.

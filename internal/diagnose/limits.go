@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"hermes-sre/internal/human"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/survey"
+	"hermes-sre/internal/wording"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 	raiseDescriptorLimit = "Raise LimitNOFILE= in its unit, run `systemctl daemon-reload`, and restart it."
 )
 
-var saysNoDescriptor = regexp.MustCompile(`(?i)too many open files|\bEMFILE`)
+var saysNoDescriptor = wording.MustCompile(`(?i)too many open files|\bEMFILE`)
 
 // descriptorsExhausted tells a leak, which a restart relieves, from a limit that is too low, which it does not.
 func descriptorsExhausted(s *scene, at visit) *candidate {

@@ -3,7 +3,6 @@ package diagnose
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -14,9 +13,10 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/logs"
 	"hermes-sre/internal/survey"
+	"hermes-sre/internal/wording"
 )
 
-var saysOverloaded = regexp.MustCompile(`(?i)too many requests|overloaded|queue (is )?full|(worker|thread)s? (pool )?(is |are )?(exhausted|busy|saturated)|max_children|load.?shed|shedding|statuscode: 429`)
+var saysOverloaded = wording.MustCompile(`(?i)too many requests|overloaded|queue (is )?full|(worker|thread)s? (pool )?(is |are )?(exhausted|busy|saturated)|max_children|load.?shed|shedding|statuscode: 429`)
 
 // podCase is a failing workload under examination.
 type podCase struct {
@@ -111,7 +111,7 @@ func (p *podCase) lastWarning(t detect.PodTrouble, reason string) (host.Warning,
 	return host.Warning{}, false
 }
 
-var saysLiveness = regexp.MustCompile(`^(Liveness|Startup) probe`)
+var saysLiveness = wording.MustCompile(`^(Liveness|Startup) probe`)
 
 func (p *podCase) explainCrash(t detect.PodTrouble) {
 	c := t.Container

@@ -48,7 +48,7 @@ func newOnCall(scenario Scenario, seed uint64, options Options) *onCall {
 	if options.ShowDiagnosis {
 		g.toolbox = tools.NewLocal(g.desk)
 	} else {
-		g.toolbox = tools.NewLocal(veil{g.desk})
+		g.toolbox = tools.NewLocal(veil{g.desk, g.engine})
 	}
 	return g
 }

@@ -5,11 +5,12 @@ import (
 	"path"
 	"sync"
 
+	"hermes-sre/internal/history"
 	"hermes-sre/internal/learn"
 )
 
 // skillsFolder is where the skills would be, if the simulated machine were real.
-const skillsFolder = "/var/lib/hermes-sre/skills"
+const skillsFolder = history.SimulatedDir + "/skills"
 
 // memoryShelf implements commander.Shelf with no disk.
 type memoryShelf struct{ texts sync.Map }

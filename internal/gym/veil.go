@@ -2,9 +2,12 @@ package gym
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/commander"
+	"hermes-sre/internal/history"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/report"
 )
@@ -13,7 +16,10 @@ const withheld = "withheld"
 
 // veil is an engine that tells what it measured and what was done, and never what it concluded.
 // Nor does it answer a question that would let a caller test a guess.
-type veil struct{ api.Engine }
+type veil struct {
+	api.Engine
+	commander *commander.Commander
+}
 
 // veiled copies what may be shown, so that a field that is added later stays hidden.
 func veiled(i *incident.Incident) *incident.Incident {
@@ -122,16 +128,12 @@ func (v veil) Incidents(ctx context.Context, query api.IncidentQuery) (api.Incid
 }
 
 func (v veil) Postmortem(ctx context.Context, request api.PostmortemRequest) (api.Postmortem, error) {
-	written, err := v.Engine.Postmortem(ctx, request)
+	i, err := v.commander.Annotate(ctx, request)
 	if err != nil {
 		return api.Postmortem{}, err
 	}
-	i, err := v.Incident(ctx, api.IncidentRef{ID: written.ID})
-	if err != nil {
-		return api.Postmortem{}, err
-	}
-	written.Markdown, err = report.Postmortem(i)
-	return written, err
+	markdown, err := report.Postmortem(veiled(i))
+	return api.Postmortem{Host: i.Host, ID: i.ID, Path: path.Join(history.SimulatedDir, history.ReportName(i.ID)), Markdown: markdown}, err
 }
 
 func (v veil) Learn(ctx context.Context, ref api.IncidentRef) (api.Skill, error) {

@@ -34,11 +34,13 @@ func (s *Store) LoadFact(ctx context.Context, name Fact, into any) error {
 
 // SaveFact stores the fact in the database, or failing that in the spool. The caller holds the lock.
 func (s *Store) SaveFact(ctx context.Context, name Fact, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return s.writeOrSpool(ctx, spooledFact+string(name), value, func(tx *sql.Tx) error { return putFact(ctx, tx, string(name), data) })
+	return s.writeOrSpool(ctx, spooledFact+string(name), value, func(tx *sql.Tx) error {
+		data, err := json.Marshal(value)
+		if err != nil {
+			return err
+		}
+		return putFact(ctx, tx, string(name), data)
+	})
 }
 
 func putFact(ctx context.Context, tx *sql.Tx, name string, value []byte) error {

@@ -11,10 +11,13 @@ import (
 	"hermes-sre/internal/atomicfile"
 )
 
+// KeepsFiles is false for a store in memory, which drops them.
+func (s *Store) KeepsFiles() bool { return s.memory == nil }
+
 // Keep writes a file, such as a post-mortem, below the state folder, or failing that below the runtime folder.
 func (s *Store) Keep(name string, data []byte) (path string, err error) {
 	if s.memory != nil {
-		return filepath.Join(simulatedDir, name), nil
+		return filepath.Join(SimulatedDir, name), nil
 	}
 	for _, base := range []string{s.stateDir, s.runtimeDir} {
 		path = filepath.Join(base, name)

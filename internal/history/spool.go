@@ -32,7 +32,8 @@ func (s *Store) spoolPath(name string) string {
 // writeOrSpool merges the spool in the same transaction, so that the database never skips a change.
 func (s *Store) writeOrSpool(ctx context.Context, name string, value any, change func(*sql.Tx) error) error {
 	if s.memory != nil {
-		return s.memory.put(name, value)
+		s.memory.put(name, value)
+		return nil
 	}
 	dbErr := s.mergeAnd(ctx, change)
 	if dbErr == nil || errors.Is(dbErr, ErrNewerFormat) {

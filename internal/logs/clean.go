@@ -14,7 +14,21 @@ func Clean(text string, limit int) string {
 	if isTidy(text) && strings.IndexByte(text, '\n') < 0 {
 		return cut(Redact(text), limit)
 	}
-	return cut(strings.Join(strings.Fields(Redact(printable(text))), " "), limit)
+	return cut(oneLine(Redact(printable(text))), limit)
+}
+
+// oneLine folds the blanks of a printable text.
+func oneLine(text string) string {
+	var out strings.Builder
+	out.Grow(len(text))
+	for at := skip(text, 0, space); at < len(text); {
+		end := skipTo(text, at, space)
+		out.WriteString(text[at:end])
+		if at = skip(text, end, space); at < len(text) {
+			out.WriteByte(' ')
+		}
+	}
+	return out.String()
 }
 
 // CleanLines is Clean that keeps newlines and indentation.
@@ -24,9 +38,9 @@ func CleanLines(text string, limit int) string {
 	}
 	var out strings.Builder
 	for line := range strings.Lines(Redact(printable(text))) {
-		if words := strings.Fields(line); len(words) > 0 {
+		if words := oneLine(line); words != "" {
 			out.WriteString(line[:skip(line, 0, space)])
-			out.WriteString(strings.Join(words, " "))
+			out.WriteString(words)
 		}
 		out.WriteByte('\n')
 	}
@@ -48,9 +62,17 @@ func isTidy(text string) bool {
 
 // printable runs before Redact, so that a colour code or an invisible character cannot hide a secret's name.
 func printable(text string) string {
+	plain := 0
+	for plain < len(text) && (text[plain] >= ' ' && text[plain] <= '~' || text[plain] == '\n') {
+		plain++
+	}
+	if plain == len(text) {
+		return text
+	}
 	var out strings.Builder
 	out.Grow(len(text))
-	for at := 0; at < len(text); {
+	out.WriteString(text[:plain])
+	for at := plain; at < len(text); {
 		char, size := utf8.DecodeRuneInString(text[at:])
 		switch {
 		case char >= ' ' && char <= '~', char == '\n', char == '\t':

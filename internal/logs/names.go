@@ -24,4 +24,11 @@ func IsRotatedName(name string) bool {
 	return IsLogName(name) && liveName(name) != strings.ToLower(name)
 }
 
-func liveName(name string) string { return rotationSuffix.ReplaceAllString(strings.ToLower(name), "") }
+func liveName(name string) string {
+	if name = strings.ToLower(name); strings.HasSuffix(name, ".log") {
+		return name
+	}
+	// No suffix starts before the first of its separators.
+	first := max(strings.IndexAny(name, "._-"), 0)
+	return name[:first] + rotationSuffix.ReplaceAllString(name[first:], "")
+}

@@ -2,6 +2,7 @@ package logs
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"sort"
@@ -40,7 +41,7 @@ func IsText(content host.Content) bool {
 		if wide != nil {
 			offset &^= 1
 		}
-		sample, err := sampleAt(content, max(first, offset))
+		sample, err := sampleInto(start[:sampleSize], content, max(first, offset))
 		if err != nil || len(sample) == 0 || !isSurelyText(sample, wide) {
 			return false
 		}
@@ -60,7 +61,10 @@ func isCompressedText(content host.Content, decompress decompressor) bool {
 }
 
 func sampleAt(content io.ReaderAt, offset int64) ([]byte, error) {
-	sample := make([]byte, sampleSize)
+	return sampleInto(make([]byte, sampleSize), content, offset)
+}
+
+func sampleInto(sample []byte, content io.ReaderAt, offset int64) ([]byte, error) {
 	count, err := content.ReadAt(sample, offset)
 	if errors.Is(err, io.EOF) {
 		err = nil
@@ -115,6 +119,10 @@ func isReadable(sample []byte) bool {
 // countOddBytes counts a run of zeros as one control byte.
 func countOddBytes(sample []byte) (controls, invalid int) {
 	for at := 0; at < len(sample); {
+		if at+8 <= len(sample) && arePlain(binary.LittleEndian.Uint64(sample[at:])) {
+			at += 8
+			continue
+		}
 		char, size := utf8.DecodeRune(sample[at:])
 		switch {
 		case char == 0 && at > 0 && sample[at-1] == 0:
@@ -126,6 +134,12 @@ func countOddBytes(sample []byte) (controls, invalid int) {
 		at += size
 	}
 	return controls, invalid
+}
+
+// arePlain reports whether eight bytes are all ASCII from the space on: a lower one borrows, and so gains a high bit.
+func arePlain(eight uint64) bool {
+	const spaces, highBits = 0x2020202020202020, 0x8080808080808080
+	return (eight|(eight-spaces))&highBits == 0
 }
 
 var (

@@ -12,7 +12,7 @@ import (
 	"hermes-sre/internal/logs"
 )
 
-// Local is the tools with no transport, for a caller in this process.
+// Local is the tools with no transport, for a caller in this process whose machine cannot hang.
 type Local struct {
 	engine api.Engine
 	tools  []tool
@@ -47,7 +47,7 @@ func (l *Local) Call(ctx context.Context, name string, arguments json.RawMessage
 	var names []string
 	for _, t := range l.tools {
 		if names = append(names, t.name); t.name == name {
-			answer := t.callInTime(ctx, l.engine, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: arguments}})
+			answer := t.call(ctx, l.engine, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: arguments}})
 			return mcp.GetTextFromContent(answer.Content[0]) // with no client to ask, no answer is a question
 		}
 	}

@@ -58,15 +58,7 @@ func (t tool) callInTime(ctx context.Context, engine engine, request mcp.CallToo
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	answered := make(chan *mcp.CallToolResult, 1)
-	go func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				slog.Error("a tool panicked", "tool", t.name, "panic", cause, "stack", string(debug.Stack()))
-				answered <- t.broken(fmt.Errorf("internal error: %v", cause))
-			}
-		}()
-		answered <- t.call(ctx, engine, request)
-	}()
+	go func() { answered <- t.call(ctx, engine, request) }()
 	select {
 	case answer := <-answered:
 		return answer
@@ -76,7 +68,13 @@ func (t tool) callInTime(ctx context.Context, engine engine, request mcp.CallToo
 }
 
 // call keeps isError for a broken engine, since Hermes locks a server out after three in a row.
-func (t tool) call(ctx context.Context, engine engine, request mcp.CallToolRequest) *mcp.CallToolResult {
+func (t tool) call(ctx context.Context, engine engine, request mcp.CallToolRequest) (reply *mcp.CallToolResult) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			slog.Error("a tool panicked", "tool", t.name, "panic", cause, "stack", string(debug.Stack()))
+			reply = t.broken(fmt.Errorf("internal error: %v", cause))
+		}
+	}()
 	answer, err := t.run(withReply(ctx, request), engine, request)
 	if answer.question != nil {
 		return answer.question.toolResult()

@@ -17,13 +17,16 @@ import (
 // witnessPatience keeps a locked history from holding up an answer, which then has no evidence id.
 const witnessPatience = 2 * time.Second
 
+// receiptLength is how much of a result is kept as evidence.
+const receiptLength = 400
+
 // witnessed has the engine count a call, and give its result an evidence id.
 func (t tool) witnessed(ctx context.Context, engine engine, request mcp.CallToolRequest, answer result) result {
 	ctx, cancel := context.WithTimeout(ctx, witnessPatience)
 	defer cancel()
 	call := api.ToolCall{Tool: t.name, Arguments: logs.Clean(argumentsOf(request), 200), IncidentID: logs.Clean(request.GetString(incidentID, ""), 40)}
 	if !answer.hearsay {
-		call.Result = logs.Clean(answer.text, 400)
+		call.Result = logs.Clean(leadingLines(answer.text, 2*receiptLength), receiptLength)
 	}
 	answer.next = t.failures.advise(t.name+argumentsOf(request), answer)
 	receipt, _ := engine.Witness(ctx, call)
@@ -31,6 +34,14 @@ func (t tool) witnessed(ctx context.Context, engine engine, request mcp.CallTool
 		answer.next = fmt.Sprintf("stop. The tool calls for %s are spent, and it has gone to a person. Report what was found and what was ruled out.", strings.Join(receipt.Spent, " and "))
 	}
 	return answer
+}
+
+// leadingLines ends with the line that passes a length. Whole lines keep a secret recognisable.
+func leadingLines(text string, length int) string {
+	if end := strings.IndexByte(text[min(length, len(text)):], '\n'); end >= 0 {
+		return text[:length+end]
+	}
+	return text
 }
 
 // argumentsOf is the same text for the same arguments, in whatever order they came.

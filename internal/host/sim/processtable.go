@@ -32,7 +32,7 @@ func (p *Process) row() host.Process {
 }
 
 func (p *Process) descriptors() []host.OpenFile {
-	open := make([]host.OpenFile, standardStreams)
+	open := make([]host.OpenFile, standardStreams, p.descriptorCount())
 	for _, file := range p.files {
 		open = append(open, host.OpenFile{File: file.node.describe(file.name), Deleted: file.node.links == 0, Writing: true})
 	}
@@ -50,8 +50,18 @@ func (p *Process) descriptors() []host.OpenFile {
 	return open
 }
 
+func (p *Process) descriptorCount() int {
+	count := standardStreams + len(p.files) + min(p.program.Watches, 1)
+	for _, s := range p.m.sockets {
+		if s.owner == p {
+			count++
+		}
+	}
+	return count
+}
+
 func (p *Process) descriptorUsage() host.Usage {
-	return host.Usage{Used: min(uint64(len(p.descriptors())), p.program.DescriptorLimit), Limit: p.program.DescriptorLimit}
+	return host.Usage{Used: min(uint64(p.descriptorCount()), p.program.DescriptorLimit), Limit: p.program.DescriptorLimit}
 }
 
 func (m *Machine) process(pid int) *Process {

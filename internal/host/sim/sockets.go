@@ -112,7 +112,7 @@ func (m *Machine) Sockets(context.Context) ([]host.Socket, error) {
 	if err := m.sees(Sockets); err != nil {
 		return nil, err
 	}
-	var listed []host.Socket
+	listed := make([]host.Socket, 0, len(m.sockets))
 	for _, s := range m.sockets {
 		if !m.isBlocked(s.Remote.Addr()) {
 			listed = append(listed, s.Socket)
