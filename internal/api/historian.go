@@ -98,6 +98,8 @@ type ImportRequest struct {
 type ImportRecord struct {
 	Incident    *incident.Incident `json:"incident"`
 	Fingerprint int64              `json:"fingerprint"`
+	// Cleaned spares the engine the redaction. Only an importer in the same process can say so.
+	Cleaned bool `json:"-"`
 }
 
 // Imported says what came of a batch. The rest of its records were there already.

@@ -2,8 +2,6 @@ package commander
 
 import (
 	"context"
-	"runtime"
-	"sync"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/history"
@@ -23,11 +21,11 @@ func (c *Commander) Import(ctx context.Context, request api.ImportRequest) (api.
 	return within(ctx, func(ctx context.Context) (api.Imported, error) {
 		result := api.Imported{Refused: map[int]string{}}
 		var arrivals []history.Arrival
-		for n, err := range admitAll(request.Records, c.Config().HostName) {
-			if err != nil {
+		for n, record := range request.Records {
+			if err := importer.Admit(record, c.Config().HostName); err != nil {
 				result.Refused[n] = err.Error()
 			} else {
-				arrivals = append(arrivals, history.Arrival(request.Records[n]))
+				arrivals = append(arrivals, history.Arrival{Incident: record.Incident, Fingerprint: record.Fingerprint})
 			}
 		}
 		if len(arrivals) == 0 {
@@ -41,19 +39,4 @@ func (c *Commander) Import(ctx context.Context, request api.ImportRequest) (api.
 		result.Added, result.Updated, err = c.store.Import(ctx, arrivals)
 		return result, err
 	})
-}
-
-// admitAll uses every core for the redaction, since the writing that follows can use only one.
-func admitAll(records []api.ImportRecord, host string) []error {
-	refusals, workers := make([]error, len(records)), runtime.GOMAXPROCS(0)
-	var group sync.WaitGroup
-	for first := range workers {
-		group.Go(func() {
-			for n := first; n < len(records); n += workers {
-				refusals[n] = importer.Admit(records[n].Incident, host)
-			}
-		})
-	}
-	group.Wait()
-	return refusals
 }

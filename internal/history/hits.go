@@ -64,7 +64,7 @@ func (s search) newest(ctx context.Context, phrases []string, from int64, most i
 			where.require(`words LIKE ? ESCAPE '\'`, pattern)
 		}
 	}
-	rows, err := s.db.QueryContext(ctx, "SELECT rowid, words FROM incident_words WHERE "+where.where+" ORDER BY rowid DESC", where.args...)
+	rows, err := s.db.QueryContext(ctx, "SELECT rowid, CAST(words AS BLOB) FROM incident_words WHERE "+where.where+" ORDER BY rowid DESC", where.args...)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (s search) newest(ctx context.Context, phrases []string, from int64, most i
 	var hits []hit
 	for len(hits) < most && rows.Next() {
 		var key int64
-		var words string
+		var words sql.RawBytes
 		if err := rows.Scan(&key, &words); err != nil {
 			return nil, err
 		}

@@ -39,58 +39,132 @@ func (s *Store) Unseen(ctx context.Context, fingerprints []int64) ([]int64, erro
 func (s *Store) Import(ctx context.Context, arrivals []Arrival) (added, updated int, err error) {
 	// The driver starts a goroutine for each statement whose context can end, and a batch is over in a moment.
 	ctx = context.WithoutCancel(ctx)
-	err = s.mergeAnd(ctx, func(tx *sql.Tx) error {
-		w := newWriter(tx)
-		last, err := lastNumber(ctx, tx)
-		if err != nil {
-			return err
-		}
-		if last == 0 {
-			last = s.lastReported()
-		}
-		for _, arrival := range arrivals {
-			i := arrival.Incident
-			stored, err := w.stored(ctx, i.UID)
-			if err != nil {
+	if s.Spooling() {
+		err = s.Merge(ctx)
+	}
+	if err == nil {
+		err = s.writeBy(ctx, s.transactInBulk, func(tx *sql.Tx) error {
+			batch := admission{writer: newWriter(tx), taken: map[int64]bool{}}
+			if batch.last, err = lastNumber(ctx, tx); err != nil {
+				return err
+			} else if batch.last == 0 {
+				batch.last = s.lastReported()
+			}
+			if err := batch.decide(ctx, arrivals); err != nil {
 				return err
 			}
-			if stored == nil {
-				added++
-				err = w.number(ctx, i, &last)
-			} else if i = newerCopy(stored, i); i != nil {
-				updated++
-			}
-			switch {
-			case err != nil:
-			case i == nil:
-				err = w.exec(ctx, "UPDATE incidents SET fingerprint = ? WHERE uid = ?", arrival.Fingerprint, stored.UID)
-			default:
-				err = w.put(ctx, i, stored, &arrival.Fingerprint)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return w.index(ctx)
-	})
+			added, updated = batch.added, batch.updated
+			return batch.write(ctx)
+		})
+	}
 	if err != nil {
 		return 0, 0, fmt.Errorf("cannot import into the history in %s: %w", s.stateDir, err)
 	}
 	return added, updated, nil
 }
 
+// admission is the import of one batch.
+type admission struct {
+	*writer
+	// last is the highest number so far, and taken holds those that this batch has given out.
+	last  int64
+	taken map[int64]bool
+
+	changes        []change
+	added, updated int
+}
+
+// change puts an incident in the place of a stored one. Either may be nil.
+type change struct {
+	arrived, stored *incident.Incident
+	fingerprint     int64
+}
+
+func (a *admission) decide(ctx context.Context, arrivals []Arrival) error {
+	latest, err := a.storedAmong(ctx, arrivals)
+	if err != nil {
+		return err
+	}
+	for _, arrival := range arrivals {
+		i, stored := arrival.Incident, latest[arrival.Incident.UID]
+		if stored == nil {
+			a.added++
+			if err := a.number(ctx, i); err != nil {
+				return err
+			}
+		} else if i = newerCopy(stored, i); i != nil {
+			a.updated++
+		}
+		latest[arrival.Incident.UID] = cmp.Or(i, stored)
+		a.changes = append(a.changes, change{i, stored, arrival.Fingerprint})
+	}
+	return nil
+}
+
+// storedAmong returns, by uid, the stored copies of the arrivals.
+func (a *admission) storedAmong(ctx context.Context, arrivals []Arrival) (map[string]*incident.Incident, error) {
+	var uids []string
+	for _, arrival := range arrivals {
+		uids = append(uids, arrival.Incident.UID)
+	}
+	list, _ := json.Marshal(uids) // plain strings
+	stored := map[string]*incident.Incident{}
+	return stored, eachRow(ctx, a.tx, func(record []byte) error {
+		i, err := decode(record)
+		if err == nil {
+			stored[i.UID] = i
+		}
+		return err
+	}, selectRecords+"uid IN (SELECT value FROM json_each(?))", string(list))
+}
+
 // number gives a new arrival its id.
-func (w *writer) number(ctx context.Context, i *incident.Incident, last *int64) (err error) {
+func (a *admission) number(ctx context.Context, i *incident.Incident) (err error) {
 	number := numberOf(i)
-	var taken bool
-	if number > 0 && number <= *last {
-		taken, err = w.scan(ctx, "SELECT 1 FROM incidents WHERE number = ?", number, new(int))
+	taken := a.taken[number]
+	if !taken && number > 0 && number <= a.last {
+		taken, err = a.scan(ctx, "SELECT 1 FROM incidents WHERE number = ?", number, new(int))
 	}
 	if taken || number <= 0 || number > highestKept {
-		number, i.Imported.FormerID = *last+1, cmp.Or(i.Imported.FormerID, i.ID)
+		number, i.Imported.FormerID = a.last+1, cmp.Or(i.Imported.FormerID, i.ID)
 	}
-	i.ID, *last = incident.FormatID(number), max(*last, number)
+	i.ID, a.last, a.taken[number] = incident.FormatID(number), max(a.last, number), true
 	return err
+}
+
+// write has another core encode the incidents, since SQLite can use only one.
+func (a *admission) write(ctx context.Context) error {
+	rows := make(chan row, len(a.changes))
+	var encodeErr error
+	go func() {
+		defer close(rows)
+		for _, c := range a.changes {
+			var r row
+			if c.arrived != nil {
+				if r, encodeErr = rowOf(c.arrived); encodeErr != nil {
+					return
+				}
+			}
+			rows <- r
+		}
+	}()
+	var err error
+	for _, c := range a.changes {
+		r, ok := <-rows
+		switch {
+		case !ok:
+			return encodeErr
+		case err != nil: // the encoder is waited for, since it reads the caller's incidents
+		case c.arrived == nil:
+			err = a.exec(ctx, "UPDATE incidents SET fingerprint = ? WHERE uid = ?", c.fingerprint, c.stored.UID)
+		default:
+			err = a.putRow(ctx, r, c.stored, &c.fingerprint)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return a.index(ctx)
 }
 
 // newerCopy returns what should take the place of a stored incident, or nil.

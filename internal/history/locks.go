@@ -19,6 +19,12 @@ var ErrHeld = errors.New("held by another process")
 // lockPatience is far above the milliseconds for which the lock is held. Its holder is then frozen.
 const lockPatience = 10 * time.Second
 
+const (
+	lockRetry = 4 * time.Millisecond
+	// LockGap is a pause between two holds that is long enough for a waiting watchdog to get its turn.
+	LockGap = 2 * lockRetry
+)
+
 // Lock makes a read, a decision and a write one step for all processes. Nothing slow is done under it.
 func (s *Store) Lock(ctx context.Context) (unlock func(), err error) {
 	if s.memory != nil {
@@ -27,7 +33,7 @@ func (s *Store) Lock(ctx context.Context) (unlock func(), err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
-	unlock, err = s.acquire("history", func(lock *flock.Flock) (bool, error) { return lock.TryLockContext(ctx, 5*time.Millisecond) })
+	unlock, err = s.acquire("history", func(lock *flock.Flock) (bool, error) { return lock.TryLockContext(ctx, lockRetry) })
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("the history in %s is %w; look for a stopped hermes-sre with ps", s.stateDir, ErrHeld)
 	}

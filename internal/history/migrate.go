@@ -25,6 +25,7 @@ const FormatVersion = 1
 var ErrNewerFormat = errors.New("the history was written by a newer hermes-sre, so this one has stopped writing; upgrade it and start it again")
 
 type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 

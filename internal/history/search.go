@@ -68,7 +68,7 @@ func (s *Store) Search(ctx context.Context, query Query) (Found, error) {
 	for _, i := range spooled {
 		key := wordsKey(i.OpenedAt, numberOf(i))
 		hits = slices.DeleteFunc(hits, func(h hit) bool { return h.key == key })
-		if score := wanted.score(wordsOf(i)); score > 0 && selected.matches(i) {
+		if score := wanted.score([]byte(wordsOf(i))); score > 0 && selected.matches(i) {
 			hits = append(hits, hit{key: key, score: score, spooled: i})
 		}
 	}

@@ -19,6 +19,8 @@ import (
 // FileName is the database's name in the state folder.
 const FileName = "history.db"
 
+const writerOptions = "mode=rw&_txlock=immediate&_pragma=busy_timeout(2000)"
+
 // ErrNotFound means that no incident has that id.
 var ErrNotFound = errors.New("no such incident")
 
@@ -30,6 +32,8 @@ type Store struct {
 
 	mu sync.Mutex
 	db *sql.DB
+	// bulk is nil until something is imported.
+	bulk *bulk
 	// opened is the file behind db, and damaged the last one in which damage was met.
 	opened, damaged fs.FileInfo
 }
@@ -43,12 +47,18 @@ func New(stateDir, runtimeDir string) *Store {
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.db == nil {
-		return nil
+	return s.disconnect()
+}
+
+func (s *Store) disconnect() (err error) {
+	if s.bulk != nil {
+		err = s.bulk.db.Close()
 	}
-	db := s.db
-	s.db = nil
-	return db.Close()
+	if s.db != nil {
+		err = errors.Join(err, s.db.Close())
+	}
+	s.db, s.bulk = nil, nil
+	return err
 }
 
 // Dir is the state folder.
@@ -66,10 +76,9 @@ func (s *Store) open(ctx context.Context, file fs.FileInfo) (*sql.DB, error) {
 	defer s.mu.Unlock()
 	if s.db != nil && os.SameFile(s.opened, file) {
 		return s.db, nil
-	} else if s.db != nil {
-		_, s.db = s.db.Close(), nil // another process has set that file aside
 	}
-	db, err := connect(s.path(), "mode=rw&_txlock=immediate&_pragma=busy_timeout(2000)&_pragma=synchronous(full)&_pragma=journal_size_limit(1048576)")
+	_ = s.disconnect() // from a file that another process has set aside
+	db, err := connect(s.path(), writerOptions+"&_pragma=synchronous(full)&_pragma=journal_size_limit(1048576)")
 	if err != nil {
 		return nil, err
 	}
@@ -129,6 +138,10 @@ func (s *Store) logIsEmpty() bool {
 
 // write runs a transaction, creating the database if need be.
 func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
+	return s.writeBy(ctx, transact, change)
+}
+
+func (s *Store) writeBy(ctx context.Context, run func(context.Context, *sql.DB, func(*sql.Tx) error) error, change func(*sql.Tx) error) error {
 	if err := s.create(); err != nil {
 		return err
 	}
@@ -140,7 +153,7 @@ func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
 	if err != nil {
 		return s.noting(file, err)
 	}
-	return s.noting(file, transact(ctx, db, func(tx *sql.Tx) error {
+	return s.noting(file, run(ctx, db, func(tx *sql.Tx) error {
 		// Another process may have been upgraded since this one opened the file.
 		if err := refuseNewer(ctx, tx); err != nil {
 			return err
@@ -182,7 +195,7 @@ func transact(ctx context.Context, db *sql.DB, change func(*sql.Tx) error) error
 }
 
 // eachRow calls visit with the text in the first column of each row.
-func eachRow(ctx context.Context, db *sql.DB, visit func([]byte) error, query string, args ...any) error {
+func eachRow(ctx context.Context, db querier, visit func([]byte) error, query string, args ...any) error {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err

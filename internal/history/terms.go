@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
 	"slices"
@@ -64,7 +65,7 @@ func (t terms) phrases() (phrases []string) {
 // patterns are for LIKE, which knows the case of ASCII letters only. They leave out a term with other such letters.
 func (t terms) patterns() (patterns []string) {
 	for _, term := range t {
-		if !strings.ContainsFunc(term.text, func(r rune) bool { return r > unicode.MaxASCII && unicode.SimpleFold(r) != r }) {
+		if !term.hasWideCase() {
 			patterns = append(patterns, "%"+strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(term.text)+"%")
 		}
 	}
@@ -72,24 +73,41 @@ func (t terms) patterns() (patterns []string) {
 }
 
 // score is BM25 with every term weighed alike, in which a match in the first two lines counts four times.
-// It is zero if a term is missing.
-func (t terms) score(words string) float64 {
+// It is zero if a term is missing. It may change the case of the words.
+func (t terms) score(words []byte) float64 {
 	const usualLength, saturation, lengthWeight, headWeight = 800, 1.2, 0.5, 3
-	words = strings.ToLower(words)
-	_, rest, _ := strings.Cut(words, "\n")
-	_, rest, _ = strings.Cut(rest, "\n")
+	words = t.lowered(words)
+	_, rest, _ := bytes.Cut(words, []byte("\n"))
+	_, rest, _ = bytes.Cut(rest, []byte("\n"))
 	head := words[:len(words)-len(rest)]
 	// Lengths count in steps, so that incidents that are much alike tie, and the newest of them comes first.
 	length := 1 - lengthWeight + lengthWeight*float64(len(words)/usualLength+1)
 	var total float64
 	for _, term := range t {
-		count := float64(strings.Count(words, term.text) + headWeight*strings.Count(head, term.text))
+		count := float64(bytes.Count(words, []byte(term.text)) + headWeight*bytes.Count(head, []byte(term.text)))
 		if count == 0 {
 			return 0
 		}
 		total += count / (count + saturation*length)
 	}
 	return total
+}
+
+// lowered leaves the letters beyond ASCII, which are slow to convert, unless a term has one.
+func (t terms) lowered(words []byte) []byte {
+	if slices.ContainsFunc(t, term.hasWideCase) {
+		return bytes.ToLower(words)
+	}
+	for at, char := range words {
+		if char-'A' <= 'Z'-'A' {
+			words[at] = char - 'A' + 'a'
+		}
+	}
+	return words
+}
+
+func (t term) hasWideCase() bool {
+	return strings.ContainsFunc(t.text, func(r rune) bool { return r > unicode.MaxASCII && unicode.SimpleFold(r) != r })
 }
 
 func (t terms) pattern() *regexp.Regexp {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"hermes-sre/internal/api"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/logs"
 )
@@ -25,7 +26,27 @@ var uidShape = regexp.MustCompile(`^[0-9A-Za-z_-]{8,64}$`)
 
 // Admit makes a record from a file fit to be stored on a host: ended, marked as imported, and with its text cleaned and redacted.
 // The engine calls it, whatever its caller has done.
-func Admit(i *incident.Incident, host string) error {
+func Admit(record api.ImportRecord, host string) error {
+	i := record.Incident
+	if !record.Cleaned {
+		if err := clean(i); err != nil {
+			return err
+		}
+	}
+	// An id means something only on the host that gave it.
+	if i.Host = cmp.Or(i.Host, host); i.Host != host {
+		i.Imported.FormerID, i.ID = cmp.Or(i.Imported.FormerID, i.ID), ""
+	}
+	i.OpenedAt, i.Category = i.OpenedAt.UTC().Truncate(time.Second), cmp.Or(i.Category, unknownCategory)
+	if i.Fixes == nil {
+		i.Fixes = []incident.Fix{}
+	}
+	end(i)
+	return nil
+}
+
+// clean is the slow part of Admit, which needs nothing of the host.
+func clean(i *incident.Incident) error {
 	if err := check(i); err != nil {
 		return err
 	}
@@ -45,15 +66,6 @@ func Admit(i *incident.Incident, host string) error {
 	if strings.Contains(i.Cause.Summary, "\n") || len(i.Cause.Summary) > incident.MaxSummary {
 		i.Cause.Summary = logs.Clean(i.Cause.Summary, incident.MaxSummary)
 	}
-	// An id means something only on the host that gave it.
-	if i.Host = cmp.Or(i.Host, host); i.Host != host {
-		origin.FormerID, i.ID = cmp.Or(origin.FormerID, i.ID), ""
-	}
-	i.OpenedAt, i.Category = i.OpenedAt.UTC().Truncate(time.Second), cmp.Or(i.Category, unknownCategory)
-	if i.Fixes == nil {
-		i.Fixes = []incident.Fix{}
-	}
-	end(i)
 	return nil
 }
 

@@ -23,7 +23,7 @@ func (doorman) Unseen(_ context.Context, all api.Fingerprints) (api.Fingerprints
 func (d doorman) Import(_ context.Context, request api.ImportRequest) (api.Imported, error) {
 	for _, record := range request.Records {
 		i := record.Incident
-		if importer.Admit(i, "web1") != nil {
+		if importer.Admit(api.ImportRecord{Incident: i}, "web1") != nil {
 			continue
 		}
 		if !i.Ended() || i.Waiting() != nil || len(i.FixesWith(incident.Running)) > 0 || strings.ContainsFunc(i.Title+i.Cause.Summary, func(r rune) bool { return r != '\t' && unicode.IsControl(r) }) {

@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/history"
 	"hermes-sre/internal/logs"
 )
 
@@ -90,6 +92,9 @@ func Sync(ctx context.Context, engine Engine, path string, batchBytes int, progr
 				return err
 			}
 			progress(totals, problems)
+			if len(b.places) > 0 {
+				time.Sleep(history.LockGap)
+			}
 		}
 		return nil
 	})
@@ -204,6 +209,9 @@ func (r *reader) add(ctx context.Context, it item) error {
 	size := len(it.line)
 	if it.problem == nil && record.Incident.Imported != nil {
 		size += len(record.Incident.Imported.Report) + emptyRecordBytes
+	}
+	if it.problem == nil {
+		it.problem, record.Cleaned = clean(record.Incident), true
 	}
 	if it.line = nil; it.problem != nil {
 		r.next.bad = append(r.next.bad, it)

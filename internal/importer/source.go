@@ -52,6 +52,9 @@ type source struct {
 	reports map[string]bool
 	// alone is set when one file was asked for, so that the other reports beside it are left.
 	alone bool
+	// Every report is read through these two.
+	buffered bufio.Reader
+	text     bytes.Buffer
 }
 
 func openSource(path string) (*source, error) {
@@ -265,12 +268,20 @@ func (s *source) readReport(name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(decoded(bufio.NewReader(file)), reportBytes))
-	if len(text) == reportBytes {
-		text = append(text, "…"...)
+	s.buffered.Reset(file)
+	s.text.Reset()
+	_, err = s.text.ReadFrom(io.LimitReader(decoded(&s.buffered), reportBytes))
+	if s.text.Len() == reportBytes {
+		s.text.WriteString("…")
 	}
-	return strings.NewReplacer("\ufeff", "", "\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(toUTF8(text))), err
+	report := strings.ReplaceAll(string(toUTF8(s.text.Bytes())), "\ufeff", "")
+	if strings.Contains(report, "\r") {
+		report = lineEndings.Replace(report)
+	}
+	return report, err
 }
+
+var lineEndings = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 
 // worded says what is wrong with a line, in the terms of JSON and not of Go.
 func worded(err error) error {
