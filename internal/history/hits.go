@@ -30,7 +30,7 @@ func (s search) run(ctx context.Context, found *Found) ([]hit, error) {
 		return hits, err
 	}
 	var oldest int64
-	err = s.db.QueryRowContext(ctx, "SELECT coalesce((SELECT rowid + 1 FROM incident_words ORDER BY rowid DESC LIMIT 1 OFFSET ?), 0)", Ranked).Scan(&oldest)
+	err = s.db.QueryRowContext(ctx, "SELECT coalesce((SELECT id + 1 FROM incident_words_content ORDER BY id DESC LIMIT 1 OFFSET ?), 0)", Ranked).Scan(&oldest)
 	if err != nil {
 		return nil, err
 	}
@@ -52,19 +52,22 @@ func (s search) newest(ctx context.Context, phrases []string, from int64, most i
 	if !s.Filter.Until.IsZero() {
 		until = wordsKey(s.Filter.Until, numberMask)
 	}
-	where := selection{where: "rowid BETWEEN ? AND ?", args: []any{max(from, wordsKey(s.Filter.Since, 0)), until}}
+	where := selection{where: "found.rowid BETWEEN ? AND ?", args: []any{max(from, wordsKey(s.Filter.Since, 0)), until}}
+	// FTS5 keeps the words as c0 of its content table, and would run a statement of its own to fetch each.
+	source := "incident_words_content AS found"
 	if match := slices.Concat(phrases, s.tags()); len(match) > 0 {
+		source = "incident_words AS found CROSS JOIN incident_words_content ON id = found.rowid"
 		where.require("incident_words MATCH ?", strings.Join(match, " AND "))
 	}
 	if selected := s.selection(); selected.where != everything {
-		where.require(fmt.Sprintf("EXISTS (SELECT 1 FROM incidents WHERE number = incident_words.rowid & %d AND %s)", numberMask, selected.where), selected.args...)
+		where.require(fmt.Sprintf("EXISTS (SELECT 1 FROM incidents WHERE number = found.rowid & %d AND %s)", numberMask, selected.where), selected.args...)
 	}
 	if len(phrases) < len(s.wanted) {
 		for _, pattern := range s.wanted.patterns() {
-			where.require(`words LIKE ? ESCAPE '\'`, pattern)
+			where.require(`c0 LIKE ? ESCAPE '\'`, pattern)
 		}
 	}
-	rows, err := s.db.QueryContext(ctx, "SELECT rowid, CAST(words AS BLOB) FROM incident_words WHERE "+where.where+" ORDER BY rowid DESC", where.args...)
+	rows, err := s.db.QueryContext(ctx, "SELECT id, CAST(c0 AS BLOB) FROM "+source+" WHERE "+where.where+" ORDER BY found.rowid DESC", where.args...)
 	if err != nil {
 		return nil, err
 	}

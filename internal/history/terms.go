@@ -3,10 +3,12 @@ package history
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 const (
@@ -65,7 +67,7 @@ func (t terms) phrases() (phrases []string) {
 // patterns are for LIKE, which knows the case of ASCII letters only. They leave out a term with other such letters.
 func (t terms) patterns() (patterns []string) {
 	for _, term := range t {
-		if !term.hasWideCase() {
+		if !strings.ContainsFunc(term.text, func(r rune) bool { return r > unicode.MaxASCII && unicode.SimpleFold(r) != r }) {
 			patterns = append(patterns, "%"+strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(term.text)+"%")
 		}
 	}
@@ -76,7 +78,7 @@ func (t terms) patterns() (patterns []string) {
 // It is zero if a term is missing. It may change the case of the words.
 func (t terms) score(words []byte) float64 {
 	const usualLength, saturation, lengthWeight, headWeight = 800, 1.2, 0.5, 3
-	words = t.lowered(words)
+	words = lowered(words)
 	_, rest, _ := bytes.Cut(words, []byte("\n"))
 	_, rest, _ = bytes.Cut(rest, []byte("\n"))
 	head := words[:len(words)-len(rest)]
@@ -93,21 +95,26 @@ func (t terms) score(words []byte) float64 {
 	return total
 }
 
-// lowered leaves the letters beyond ASCII, which are slow to convert, unless a term has one.
-func (t terms) lowered(words []byte) []byte {
-	if slices.ContainsFunc(t, term.hasWideCase) {
-		return bytes.ToLower(words)
-	}
-	for at, char := range words {
-		if char-'A' <= 'Z'-'A' {
-			words[at] = char - 'A' + 'a'
+// lowered is bytes.ToLower in place, and several times as fast on a text that is mostly ASCII.
+func lowered(words []byte) []byte {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	for at := 0; at < len(words); {
+		if at+8 <= len(words) {
+			if eight := binary.LittleEndian.Uint64(words[at:]); eight&highBits == 0 {
+				capitals := (eight + (0x80-'A')*ones) &^ (eight + (0x7f-'Z')*ones) & highBits
+				binary.LittleEndian.PutUint64(words[at:], eight|capitals>>2)
+				at += 8
+				continue
+			}
 		}
+		char, size := utf8.DecodeRune(words[at:])
+		lower := unicode.ToLower(char)
+		if utf8.RuneLen(lower) != size {
+			return bytes.ToLower(words)
+		}
+		at += utf8.EncodeRune(words[at:], lower)
 	}
 	return words
-}
-
-func (t term) hasWideCase() bool {
-	return strings.ContainsFunc(t.text, func(r rune) bool { return r > unicode.MaxASCII && unicode.SimpleFold(r) != r })
 }
 
 func (t terms) pattern() *regexp.Regexp {

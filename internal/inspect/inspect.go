@@ -81,11 +81,13 @@ func (v visit) look(ctx context.Context) (*detect.Look, error) {
 	return detect.New(v.machine, v.clock).Look(ctx, cfg, detect.Scope{Processes: true})
 }
 
-var unitName = regexp.MustCompile(`^[\w:.@\\-]{1,255}$`)
+const longestUnitName = 255
+
+var unitName = regexp.MustCompile(`^[\w:.@\\-]+$`)
 
 // namedUnit takes a name as systemctl does. The unit may not exist, and may still have a journal.
 func (v visit) namedUnit(name string) (host.Unit, error) {
-	if !unitName.MatchString(name) {
+	if len(name) > longestUnitName || !unitName.MatchString(name) {
 		return host.Unit{}, api.BadRequest.Errorf("%q is not a unit name; give one unit, such as nginx or nginx.service", clean(name))
 	}
 	return v.Unit(host.UnitName(name)), nil

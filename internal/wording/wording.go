@@ -7,33 +7,42 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 	"unicode/utf8"
 )
 
 // Pattern is a regular expression with a quick way to say no. Go's engine is slow to turn down a list of phrases,
 // so it sees only the lines that hold a piece of one.
 type Pattern struct {
-	full   *regexp.Regexp
+	full   func() *regexp.Regexp
 	pieces func() []string
 }
 
-// MustCompile is like that of regexp.
+// MustCompile is like that of regexp, but waits for the first use, which most commands never make.
+// In a test it does not wait, so that no bad expression is released.
 func MustCompile(expression string) *Pattern {
-	return &Pattern{regexp.MustCompile(expression), sync.OnceValue(func() []string {
-		tree, _ := syntax.Parse(expression, syntax.Perl) // it has compiled
-		return piecesOf(tree)
-	})}
+	p := &Pattern{
+		full: sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) }),
+		pieces: sync.OnceValue(func() []string {
+			tree, _ := syntax.Parse(expression, syntax.Perl) // the tests have compiled it
+			return piecesOf(tree)
+		}),
+	}
+	if testing.Testing() {
+		p.full()
+	}
+	return p
 }
 
 // MatchString reports whether the text holds a match.
-func (p *Pattern) MatchString(text string) bool { return p.mayBeIn(text) && p.full.MatchString(text) }
+func (p *Pattern) MatchString(text string) bool { return p.mayBeIn(text) && p.full().MatchString(text) }
 
 // All returns every match, each followed by its groups.
 func (p *Pattern) All(text string) [][]string {
 	if !p.mayBeIn(text) {
 		return nil
 	}
-	return p.full.FindAllStringSubmatch(text, -1)
+	return p.full().FindAllStringSubmatch(text, -1)
 }
 
 // Remove returns the text without its matches.
@@ -41,7 +50,7 @@ func (p *Pattern) Remove(text string) string {
 	if !p.mayBeIn(text) {
 		return text
 	}
-	return p.full.ReplaceAllString(text, "")
+	return p.full().ReplaceAllString(text, "")
 }
 
 func (p *Pattern) mayBeIn(text string) bool {

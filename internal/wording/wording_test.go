@@ -17,13 +17,13 @@ func TestAPatternMatchesWhatItsExpressionDoes(t *testing.T) {
 		all = append(all, MustCompile(expression))
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		fitting := rapid.StringMatching(rapid.SampledFrom(all).Draw(t, "source").full.String()).Draw(t, "text")
+		fitting := rapid.StringMatching(rapid.SampledFrom(all).Draw(t, "source").full().String()).Draw(t, "text")
 		ascii := strings.NewReplacer("\u212a", "K", "\u017f", "s").Replace(fitting)
 		for _, text := range []string{fitting, ascii, "error: " + ascii + " now", ascii[:len(ascii)/2]} {
 			for _, p := range all {
-				if p.MatchString(text) != p.full.MatchString(text) || p.Remove(text) != p.full.ReplaceAllString(text, "") ||
-					!reflect.DeepEqual(p.All(text), p.full.FindAllStringSubmatch(text, -1)) {
-					t.Fatalf("%s differs on %q", p.full, text)
+				if p.MatchString(text) != p.full().MatchString(text) || p.Remove(text) != p.full().ReplaceAllString(text, "") ||
+					!reflect.DeepEqual(p.All(text), p.full().FindAllStringSubmatch(text, -1)) {
+					t.Fatalf("%s differs on %q", p.full(), text)
 				}
 			}
 		}
