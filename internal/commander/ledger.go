@@ -59,18 +59,25 @@ func (l *ledger) silenceOver(i *incident.Incident, targets ...string) (incident.
 
 // version is an incident as it was before a transaction.
 type version struct {
-	record    []byte
-	lastEvent incident.Event
-	ended     bool
+	record      []byte
+	events      int
+	heldSeconds float64
+	lastEvent   incident.Event
+	ended       bool
 }
 
 func versionOf(i *incident.Incident) version {
 	record, _ := json.Marshal(i) // plain data
-	v := version{record: record, ended: i.Ended()}
+	v := version{record: record, events: len(i.Timeline), heldSeconds: i.Proof.HeldSeconds, ended: i.Ended()}
 	if len(i.Timeline) > 0 {
 		v.lastEvent = i.Timeline[len(i.Timeline)-1]
 	}
 	return v
+}
+
+func (v version) differsFrom(i *incident.Incident) bool {
+	// Most changes show in these two, which spares encoding the whole record.
+	return v.events != len(i.Timeline) || v.heldSeconds != i.Proof.HeldSeconds || !bytes.Equal(v.record, versionOf(i).record)
 }
 
 func (v version) eventsSince(i *incident.Incident) []incident.Event {
@@ -126,7 +133,7 @@ func (c *Commander) decideAndSave(ctx context.Context, decide func(*ledger) erro
 	}
 	var saved []news
 	for _, i := range slices.Backward(l.incidents) {
-		if bytes.Equal(before[i].record, versionOf(i).record) {
+		if !before[i].differsFrom(i) {
 			continue
 		}
 		if i.Ended() && !before[i].ended {

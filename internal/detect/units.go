@@ -120,8 +120,9 @@ const smallestTaskLimit = 8
 // measureUnitLimits finds the faults of a unit that still counts as running.
 func (d *Detector) measureUnitLimits(look *Look, cfg *config.Config, unit Unit) {
 	name := human.Unit(unit.Name)
+	unmeasured := says(Unmeasured, "%s could not be measured", name)
 	for _, kind := range []incident.SymptomKind{incident.UnitFrozen, incident.UnitDescriptors, incident.UnitTasks, incident.UnitMemory} {
-		look.note(kind, unit.Name, says(Unmeasured, "%s could not be measured", name))
+		look.note(kind, unit.Name, unmeasured)
 	}
 	if !unit.Up() {
 		return

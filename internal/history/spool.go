@@ -101,6 +101,9 @@ func (s *Store) mergeOne(ctx context.Context, tx *sql.Tx, name string) error {
 }
 
 func (s *Store) spoolNames(kind string) ([]string, error) {
+	if s.memory != nil {
+		return nil, nil
+	}
 	entries, err := os.ReadDir(filepath.Dir(s.spoolPath("")))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

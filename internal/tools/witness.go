@@ -24,11 +24,12 @@ const receiptLength = 400
 func (t tool) witnessed(ctx context.Context, engine engine, request mcp.CallToolRequest, answer result) result {
 	ctx, cancel := context.WithTimeout(ctx, witnessPatience)
 	defer cancel()
-	call := api.ToolCall{Tool: t.name, Arguments: logs.Clean(argumentsOf(request), 200), IncidentID: logs.Clean(request.GetString(incidentID, ""), 40)}
+	arguments := argumentsOf(request)
+	call := api.ToolCall{Tool: t.name, Arguments: logs.Clean(arguments, 200), IncidentID: logs.Clean(request.GetString(incidentID, ""), 40)}
 	if !answer.hearsay {
 		call.Result = logs.Clean(leadingLines(answer.text, 2*receiptLength), receiptLength)
 	}
-	answer.next = t.failures.advise(t.name+argumentsOf(request), answer)
+	answer.next = t.failures.advise(t.name+arguments, answer)
 	receipt, _ := engine.Witness(ctx, call)
 	if answer.evidence = receipt.EvidenceID; len(receipt.Spent) > 0 {
 		answer.next = fmt.Sprintf("stop. The tool calls for %s are spent, and it has gone to a person. Report what was found and what was ruled out.", strings.Join(receipt.Spent, " and "))
