@@ -88,8 +88,11 @@ func concerns(i *incident.Incident, subject string) bool {
 
 func (c *Commander) findingOf(ctx context.Context, round *Round, i *incident.Incident) api.Finding {
 	finding := api.Finding{Incident: i, Verdicts: []api.Verdict{}}
+	l := &ledger{now: c.clock.Now(), incidents: round.Incidents, silences: round.Silences}
+	if silence, ok := l.silenceOver(i); ok {
+		finding.Silence = &silence
+	}
 	if s := round.standings[i.UID]; s != nil && s.result == verify.Present {
-		l := &ledger{now: c.clock.Now(), incidents: round.Incidents, silences: round.Silences}
 		finding.Verdicts = c.verdicts(ctx, l, i, i.Plan)
 	}
 	similar, _ := c.store.WithRoot(ctx, i.Root, similarShown+1) // the diagnosis stands without them

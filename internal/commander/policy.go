@@ -70,7 +70,10 @@ func (c *Commander) rule(l *ledger, i *incident.Incident, prepared remediate.Pre
 		return decide(api.Refuse, "%s, so unattended fixes are stopped. Find out why it keeps breaking, then run `hermes-sre retry %s`", reason, i.ID)
 	}
 	if cfg := c.Config(); slices.Contains(cfg.AnnounceFirst, string(step.Action)) && !c.noticeIsOver(l, i, step) {
-		if r.announce = c.announcer != nil && c.announcer.Reaches(i); !r.announce {
+		if c.announcer == nil {
+			return decide(api.Ask, "it is in announce_first, and only the watchdog can announce it")
+		}
+		if r.announce = c.announcer.Reaches(i); !r.announce {
 			return decide(api.Ask, "it is in announce_first, and there is no channel to announce it on")
 		}
 		return decide(api.Ask, "it is in announce_first, and runs by itself %s after this notice is delivered", human.Duration(cfg.Announce.Duration()))

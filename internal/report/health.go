@@ -71,6 +71,9 @@ func Diagnosis(diagnosis api.Diagnosis) string {
 		writeFinding(p, finding.Incident)
 		writeReasoning(p, finding.Incident)
 		writePlan(p, finding)
+		if s := finding.Silence; s != nil {
+			p.Field("quiet", fmt.Sprintf("%s silenced %s until %s, so nothing is fixed or sent", s.By, s.Scope(), human.Stamp(s.Until)))
+		}
 		writeInquiry(p, finding.Incident)
 		var past []string
 		for _, earlier := range finding.Similar {

@@ -106,3 +106,10 @@ func TestBlindIsNotHealthy(t *testing.T) {
 	r.call("check_health", "", "cannot be called healthy", "systemd", "Next: .*could not be read")
 	r.call("inspect_service", `{"unit": "nginx"}`, "units cannot be read")
 }
+
+func TestADiagnosisShowsASilence(t *testing.T) {
+	r := newRig(t)
+	hosttest.Must(r.engine.Silence(t.Context(), api.SilenceRequest{Seconds: 600}))(t)
+	r.Redis.Kill()
+	r.call("diagnose", "", "quiet  .* silenced .* until .*, so nothing is fixed or sent")
+}

@@ -56,6 +56,11 @@ def resident_mib(pid: int) -> float:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
+def private_mib(pid: int) -> float:
+    """The resident memory that is not the pages of a file, and so is where a leak would show."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition("RssAnon:")[2].split()[0]) / 1024
+
+
 def requests_from(agent: str) -> int:
     """Each cycle of a monitor asks nginx once, so its log counts them."""
     return Path("/var/log/nginx/access.log").read_text().count(agent)

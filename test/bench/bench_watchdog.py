@@ -4,7 +4,7 @@ import statistics
 import time
 import urllib.request
 
-from bench_host import cpu_seconds, requests_from, resident_mib, shell, start, timed, write
+from bench_host import cpu_seconds, private_mib, requests_from, resident_mib, shell, start, timed, write
 
 MONIT = """
 set daemon 1
@@ -54,10 +54,10 @@ def poll(seconds: int = 120) -> None:
 def memory() -> None:
     before = requests_from("hermes-sre")
     ours = start("ours", "/mnt/in/hermes-sre watch --interval 0.01")
-    for polls in (1000, 2500, 5000, 7500, 10_000):
+    for polls in (1000, 2500, 5000, 7500, 10_000, 15_000, 20_000):
         while requests_from("hermes-sre") - before < polls:
             time.sleep(1)
-        print(f"memory: {resident_mib(ours):.1f} MiB resident after {polls} polls")
+        print(f"memory: {resident_mib(ours):.1f} MiB resident after {polls} polls, {private_mib(ours):.1f} private")
     shell("systemctl stop ours")
 
 

@@ -44,6 +44,10 @@ func (s Server) Info(ctx context.Context) (host.CacheInfo, error) {
 	if err != nil {
 		return host.CacheInfo{}, err
 	}
+	return parseInfo(text), nil
+}
+
+func parseInfo(text string) host.CacheInfo {
 	info := host.CacheInfo{Keys: map[int]uint64{}}
 	for line := range strings.Lines(text) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
@@ -63,12 +67,12 @@ func (s Server) Info(ctx context.Context) (host.CacheInfo, error) {
 		case "role":
 			info.Replica = value != "master"
 		default:
-			if database, err := strconv.Atoi(strings.TrimPrefix(name, "db")); err == nil {
-				info.Keys[database] = firstNumber(value)
+			if database, err := strconv.ParseUint(strings.TrimPrefix(name, "db"), 10, 31); err == nil && strings.HasPrefix(name, "db") {
+				info.Keys[int(database)] = firstNumber(value)
 			}
 		}
 	}
-	return info, nil
+	return info
 }
 
 // firstNumber reads "12", and "keys=12,expires=0".
