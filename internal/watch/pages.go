@@ -4,9 +4,13 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// releaseEvery keeps the code of rare work, such as a diagnosis, from adding up over months.
+const releaseEvery = 10 * time.Minute
 
 // releaseProgramPages unmaps the pages of this program's own file. Starting up touches every library that is linked in,
 // and most never run again. What does run is mapped again from the page cache.

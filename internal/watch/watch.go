@@ -4,7 +4,6 @@ package watch
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"hermes-sre/internal/commander"
@@ -36,8 +35,7 @@ func (w *Watchdog) Run(ctx context.Context) {
 	if w.Units != nil {
 		go w.Units.OnUnitFailure(ctx, func(unit string) { w.confirmFailure(ctx, unit) })
 	}
-	var polledAt time.Time
-	started := sync.OnceFunc(releaseProgramPages)
+	var polledAt, releasedAt time.Time
 	for ctx.Err() == nil {
 		interval, now := w.Commander.Config().PollInterval.Duration(), w.Clock.Now()
 		take := patrol.Recheck
@@ -48,7 +46,10 @@ func (w *Watchdog) Run(ctx context.Context) {
 			w.round(ctx, func(ctx context.Context) (*commander.Round, error) { return patrol.Failed(ctx, units) })
 		}
 		round := w.round(ctx, take)
-		started()
+		if now.Sub(releasedAt).Abs() >= releaseEvery {
+			releasedAt = now
+			releaseProgramPages()
+		}
 		wait := min(interval-w.Clock.Now().Sub(polledAt), interval)
 		if round != nil && round.Busy {
 			wait = min(wait, verify.Cadence)

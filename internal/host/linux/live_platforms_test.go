@@ -1,4 +1,4 @@
-//go:build live
+//go:build linux && live
 
 package linux
 

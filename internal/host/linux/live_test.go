@@ -1,4 +1,4 @@
-//go:build live
+//go:build linux && live
 
 // The live tests change units, mounts and the firewall. Build them with `go test -c -tags live`,
 // and run the binary as root on a disposable host that has systemd, with HERMES_SRE_TESTHOST=1.

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package linux is the real machine: /proc, /sys, systemd, the journal, netlink and nftables.
 // It uses no shell, and the only program that it runs is journalctl.
 package linux
