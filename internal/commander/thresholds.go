@@ -18,8 +18,11 @@ import (
 // raised returns the settings with this hour's thresholds. The baseline is stored, so every door judges alike.
 func (c *Commander) raised(ctx context.Context) *config.Config {
 	cfg := c.Config()
+	if !cfg.AdaptiveThresholds {
+		return cfg
+	}
 	var usual baseline.Baseline
-	if !cfg.AdaptiveThresholds || c.store.LoadFact(ctx, history.Baseline, &usual) != nil {
+	if c.store.LoadFact(ctx, history.Baseline, &usual) != nil {
 		return cfg
 	}
 	raised, now := *cfg, c.clock.Now()

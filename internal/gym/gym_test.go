@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -235,6 +236,7 @@ func BenchmarkSteps(b *testing.B) {
 	defer RelaxCollector()()
 	for name, picks := range map[string]func(Scenario) bool{"all": all, "mcp": withTools, "kubesre": Scenario.IsKubeSRE} {
 		b.Run(name, func(b *testing.B) {
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 			var solutions []*Episode
 			for _, scenario := range Scenarios() {
 				for seed := range uint64(5) {
