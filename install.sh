@@ -42,7 +42,9 @@ step() {
   if $dry_run; then echo "would run: ${*@Q}"; else "$@"; fi
 }
 
-has_hermes() { [[ -d ${HERMES_HOME:-$HOME/.hermes} ]]; }
+hermes_home=${HERMES_HOME:-$HOME/.hermes}
+# `hermes-sre dashboard` makes that folder too.
+has_hermes() { [[ -d $hermes_home && $(ls -A "$hermes_home") != dashboard.html ]]; }
 has_service() { [[ -e /etc/systemd/system/hermes-sre.service ]]; }
 
 # The new program replaces the old in one move, so a failed build or a running server comes to no harm.
@@ -78,7 +80,11 @@ install_all() {
     echo "  sudo ${program@Q} service install --yes"
   else
     echo "Fixes need the system service. To add it:"
-    echo "  sudo ${program@Q} service install --hermes-user $(id -un) --yes"
+    if ((EUID == 0)); then
+      echo "  ${program@Q} service install --yes"
+    else
+      echo "  sudo ${program@Q} service install --hermes-user $(id -un) --yes"
+    fi
   fi
   echo
   # What the first check finds is news about the host, and no failure of the install.

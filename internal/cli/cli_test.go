@@ -134,6 +134,8 @@ func TestAPersonStaysInCharge(t *testing.T) {
 	s.Redis.Kill()
 	s.run(0, "watch --once")
 	s.run(0, "ack INC-1")
+	s.run(0, "silence reddis.service --for 1h", "no unit is called reddis")
+	s.run(0, "silence end reddis", "1 silence")
 	s.run(0, "silence redis-server --for 1h")
 	s.run(1, "check", "ilence")
 	s.run(1, "approve INC-1", "nothing was done", "silence end")

@@ -42,7 +42,7 @@ func newAckCommand(app *app) *cobra.Command {
 
 func newRetryCommand(app *app) *cobra.Command {
 	return decision(app, "retry ID", "Hand an incident back: lift the limit on attempts, and allow failed fixes again",
-		"fixes may be tried again, at the watchdog's next poll or through apply_fix.",
+		"any fix that was not denied may be tried again, at the watchdog's next poll or through apply_fix.",
 		func(ctx context.Context, id string) (*incident.Incident, error) {
 			return ask(ctx, app, api.Engine.Retry, api.IncidentRef{ID: id})
 		})

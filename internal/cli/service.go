@@ -26,7 +26,7 @@ func newServiceInstallCommand(app *app) *cobra.Command {
 		Use:   "install",
 		Short: "Run the watchdog as a system service, so that Hermes needs no root; a preview without --yes",
 		Long: "Run the watchdog as a system service, so that Hermes needs no root. Without --yes this is a preview.\n" +
-			"Run it again after an upgrade or a change of settings: it changes only what differs, and a flag that is left out keeps what is installed.",
+			"Run it again after an upgrade, or when a fix needs a new folder: it changes only what differs, and a flag that is left out keeps what is installed.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			given := command.Flags().Changed

@@ -1,13 +1,18 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/human"
+	"hermes-sre/internal/incident"
 	"hermes-sre/internal/report"
 )
 
@@ -27,6 +32,7 @@ func newSilenceCommand(app *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			app.warnOfUnknownUnit(command.Context(), silence)
 			return app.print(silence, fmt.Sprintf("Silenced %s until %s.", silence.Scope(), human.Stamp(silence.Until)))
 		},
 	}
@@ -35,6 +41,20 @@ func newSilenceCommand(app *app) *cobra.Command {
 	_ = command.MarkFlagRequired("for") // it fails only for a flag that does not exist
 	command.AddCommand(newSilenceListCommand(app), newSilenceEndCommand(app))
 	return command
+}
+
+// warnOfUnknownUnit catches a slip that would leave the real unit open to fixes and pages during its maintenance.
+func (a *app) warnOfUnknownUnit(ctx context.Context, silence incident.Silence) {
+	subject := silence.Subject
+	if _, err := netip.ParseAddr(subject); err == nil || subject == "" || strings.ContainsAny(subject, "/*?[") || slices.Contains(incident.Categories(), incident.Category(subject)) {
+		return
+	}
+	unit, err := ask(ctx, a, api.Engine.InspectService, api.ServiceQuery{Unit: subject})
+	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Kind == api.NotFound {
+		a.notef("warning: no unit is called %s. Unless that is a container, a process or a function, this silences nothing; check the spelling.", subject)
+	} else if err == nil && !silence.Covers(incident.Finding{}, unit.Unit) {
+		a.notef("warning: incidents call that unit %s; silence it by that name.", human.Unit(unit.Unit))
+	}
 }
 
 func newSilenceListCommand(app *app) *cobra.Command {

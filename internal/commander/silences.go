@@ -47,7 +47,9 @@ func (c *Commander) Silence(ctx context.Context, request api.SilenceRequest) (in
 
 // EndSilences implements api.Controls.
 func (c *Commander) EndSilences(ctx context.Context, request api.EndSilenceRequest) ([]incident.Silence, error) {
-	ended, err := c.replaceSilences(ctx, func(s incident.Silence) bool { return request.Subject == "" || s.Subject == request.Subject })
+	ended, err := c.replaceSilences(ctx, func(s incident.Silence) bool {
+		return request.Subject == "" || human.Unit(s.Subject) == human.Unit(request.Subject)
+	})
 	if err == nil && len(ended) == 0 && request.Subject != "" {
 		err = api.NotFound.Errorf("%q is not silenced; `hermes-sre silence list` shows what is", logs.Clean(request.Subject, incident.MaxCulprit))
 	}

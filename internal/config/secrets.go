@@ -32,15 +32,23 @@ func (Secret) MarshalText() ([]byte, error) { return []byte(mask), nil }
 // Secrets gives the value of a variable, or "".
 type Secrets func(name string) Secret
 
-// LoadSecrets looks in the environment first, and then in the file beside the config.
-// If that file cannot be used, the error says why, and the environment still answers.
+// copiedVariable is set by the system service, whose environment is the file as it was at the start.
+const copiedVariable = "HERMES_SRE_SECRETS_COPIED"
+
+// LoadSecrets looks in the environment first, and then in the file beside the config. The service prefers the file, which
+// may be newer. If the file cannot be used, the error says why, and the environment still answers.
 func (c *Config) LoadSecrets() (Secrets, error) {
 	var stored map[string]Secret
 	var err error
 	if c.Path != "" {
 		stored, err = readSecrets(filepath.Join(filepath.Dir(c.Path), SecretsFileName))
 	}
-	return func(name string) Secret { return cmp.Or(Secret(strings.TrimSpace(os.Getenv(name))), stored[name]) }, err
+	return func(name string) Secret {
+		if value, ok := stored[name]; ok && os.Getenv(copiedVariable) != "" {
+			return value
+		}
+		return cmp.Or(Secret(strings.TrimSpace(os.Getenv(name))), stored[name])
+	}, err
 }
 
 func readSecrets(path string) (map[string]Secret, error) {
@@ -49,7 +57,9 @@ func readSecrets(path string) (map[string]Secret, error) {
 		return nil, nil
 	}
 	data, err := Read(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("this user may not read %s; run the command as the file's owner to use its keys", path)
+	} else if err != nil {
 		return nil, err
 	}
 	secrets, err := parseSecrets(path, data)
@@ -61,6 +71,7 @@ func readSecrets(path string) (map[string]Secret, error) {
 
 var (
 	assignment = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(.*)$`)
+	stray      = regexp.MustCompile(`\s#|\x{a0}`)
 	escaped    = regexp.MustCompile("\\\\([\"\\\\$`])")
 )
 
@@ -78,7 +89,11 @@ func parseSecrets(path string, data []byte) (secrets map[string]Secret, err erro
 		}
 		value := match[2]
 		switch last := len(value) - 1; {
-		case last < 0 || (value[0] != '"' && value[0] != '\''):
+		case last < 0:
+		case value[0] != '"' && value[0] != '\'':
+			if value[0] != '{' && stray.MatchString(value) {
+				err = errors.Join(err, fmt.Errorf("%s:%d: the value holds a comment or a no-break space, which is sent with it; take that out, or quote the value", path, n+1))
+			}
 		case last == 0 || value[last] != value[0]:
 			err = errors.Join(err, fmt.Errorf("%s:%d: the value must end with the quote that it starts with", path, n+1))
 			continue

@@ -35,3 +35,18 @@ func TestSecretsComeFromTheEnvironmentAndThenTheFile(t *testing.T) {
 		t.Errorf("the bad lines gave: %s", got)
 	}
 }
+
+func TestTheServiceTakesAChangedSecretFromTheFile(t *testing.T) {
+	settings := Config{Path: filepath.Join(t.TempDir(), "config.yaml")}
+	must(t, os.WriteFile(filepath.Join(filepath.Dir(settings.Path), SecretsFileName), []byte("SRE_CHANGED=new\nSRE_EMPTIED=\nSRE_TOKEN=abc # prod\n"), 0o600))
+	for _, name := range []string{copiedVariable, "SRE_CHANGED", "SRE_EMPTIED", "SRE_FROM_A_DROP_IN"} {
+		t.Setenv(name, "old")
+	}
+	secrets, err := settings.LoadSecrets()
+	if secrets("SRE_CHANGED") != "new" || secrets("SRE_EMPTIED") != "" || secrets("SRE_FROM_A_DROP_IN") != "old" {
+		t.Error("the file did not win where it has the name, and only there")
+	}
+	if !strings.Contains(fmt.Sprint(err), "secrets.env:3: the value holds a comment") {
+		t.Errorf("a comment after a value gave: %v", err)
+	}
+}

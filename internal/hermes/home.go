@@ -64,14 +64,21 @@ func (h Home) check() error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && h.Profile != defaultProfile:
 		return fmt.Errorf("there is no Hermes profile %q (no folder %s); `hermes profile list` shows them", h.Profile, h.Dir)
-	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("there is no Hermes in %s; run this as the user who runs Hermes, after `hermes setup`, or set HERMES_HOME", h.Dir)
+	case errors.Is(err, fs.ErrNotExist), h.hasOnlyTheDashboard():
+		return fmt.Errorf("there is no Hermes in %s; run this as the user who runs Hermes, after `hermes setup`, or set HERMES_HOME "+
+			"(for the watchdog, hermes.user or hermes.home in the config)", h.Dir)
 	case err != nil:
 		return fmt.Errorf("cannot read Hermes's folder: %w", err)
 	case !info.IsDir():
 		return fmt.Errorf("%s is not a folder; set HERMES_HOME to the one that holds Hermes's config.yaml", h.Dir)
 	}
 	return refuseForRoot(h.Dir)
+}
+
+// hasOnlyTheDashboard recognises a folder that `hermes-sre dashboard` made.
+func (h Home) hasOnlyTheDashboard() bool {
+	entries, _ := os.ReadDir(h.Dir) // one that cannot be listed is not known to be such
+	return len(entries) == 1 && entries[0].Name() == "dashboard.html"
 }
 
 // refuseForRoot keeps root away from a Hermes that is not its own.

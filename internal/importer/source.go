@@ -243,6 +243,9 @@ func (s *source) read(it item) (*incident.Incident, error) {
 		return e.incident(report)
 	}
 	line := toUTF8(it.line)
+	if line[0] == '[' {
+		return nil, errors.New("it starts a JSON array, and each line must hold one object; `jq -c '.[]'` converts such a file")
+	}
 	if bytes.Contains(line, []byte(`"uid"`)) {
 		record := new(incident.Incident)
 		return record, worded(json.Unmarshal(line, record))
