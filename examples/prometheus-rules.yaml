@@ -1,4 +1,5 @@
 # Rules about the watchdogs themselves, which cannot report their own death.
+# HermesSREDown needs the scrape job to be named hermes-sre.
 # Incidents reach Alertmanager directly, through the alertmanager channel.
 # The label "source" keeps these alerts from opening an incident if they are routed back to a host.
 groups:

@@ -1,9 +1,13 @@
 """An Atropos environment that plays episodes on `hermes-sre gym serve`.
 
+    pip install -r requirements.txt
+    hermes-sre gym serve --addr 127.0.0.1:8100 &
+    run-api --host 127.0.0.1 &  # the Atropos API, which takes port 8000
     python sre_env.py serve --slurm false --env.tokenizer_name MODEL \
         --openai.base_url http://127.0.0.1:9001/v1 --openai.model_name MODEL
 
-The model continues one plain text, so any tokenizer will do, with or without a chat template.
+It plays once a trainer has registered with the API and asked for a batch. The model continues one plain text
+through /v1/completions, so any tokenizer will do, with or without a chat template.
 Only the model's own tokens are trained on.
 """
 
