@@ -3,10 +3,13 @@ package commander
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/incident"
 )
+
+const planChanged = "the plan has changed"
 
 // nextStep returns the step that a freshly diagnosed incident calls for. While a fix settles, that is only ever
 // a later step of the plan that the fix came from.
@@ -23,8 +26,8 @@ func nextStep(i *incident.Incident, s *standing) (incident.Step, bool) {
 func (c *Commander) advance(ctx context.Context, i *incident.Incident, s *standing, by string, adviseOnly bool) (*incident.Incident, *api.Verdict, error) {
 	l, err := c.transact(ctx, func(l *ledger) error {
 		i := l.get(i.UID)
-		if waiting := i.Waiting(); waiting != nil && !stillAsked(waiting, s.plan) {
-			i.Withdraw(l.now, "the plan has changed")
+		if waiting := i.Waiting(); waiting != nil && !stillAsked(waiting, s.plan) && !outlasts(waiting, s.plan) {
+			i.Withdraw(l.now, planChanged)
 		}
 		if len(s.plan) > 0 || len(i.FixesWith(incident.Running)) > 0 {
 			return nil
@@ -56,6 +59,14 @@ func (c *Commander) advance(ctx context.Context, i *incident.Incident, s *standi
 func stillAsked(request *incident.Fix, plan []incident.Step) bool {
 	return request.OffPlan || slices.ContainsFunc(plan, func(step incident.Step) bool {
 		return step.Same(request.Step) && (step.AskBecause == "" || step.AskBecause == request.AskBecause)
+	})
+}
+
+// outlasts reports whether only passing maintenance stands against a request. Renewing it would page a person for every
+// run of apt, so they hear of the maintenance only if they approve during it.
+func outlasts(request *incident.Fix, plan []incident.Step) bool {
+	return !request.Announced && slices.ContainsFunc(plan, func(step incident.Step) bool {
+		return step.Same(request.Step) && strings.HasSuffix(step.AskBecause, incident.MaintenanceEnding)
 	})
 }
 

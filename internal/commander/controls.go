@@ -1,7 +1,9 @@
 package commander
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"hermes-sre/internal/api"
@@ -29,6 +31,8 @@ func (c *Commander) Approve(ctx context.Context, answer api.Answer) (api.FixResu
 			return api.FixResult{}, errEnded(i)
 		case !s.diagnosed:
 			return api.FixResult{}, api.NotNow.Errorf("%s shows no fault to fix right now, so nothing was done; it is resolved once that has lasted", i.ID)
+		case !stillAsked(&approval, s.plan) && outlasts(&approval, s.plan):
+			return api.FixResult{}, c.askAgain(ctx, i, s, approval)
 		case !stillAsked(&approval, s.plan):
 			if _, _, err := c.advance(ctx, i, s, approval.ApprovedBy, true); err != nil {
 				return api.FixResult{}, err
@@ -37,6 +41,19 @@ func (c *Commander) Approve(ctx context.Context, answer api.Answer) (api.FixResu
 		}
 		return c.try(ctx, attempt{uid: i.UID, step: approval.Step, standing: s, approval: &approval})
 	})
+}
+
+// askAgain renews a request with the maintenance that its approver was not told of, and returns the refusal.
+func (c *Commander) askAgain(ctx context.Context, i *incident.Incident, s *standing, approval incident.Fix) error {
+	i, err := c.change(ctx, i.ID, func(l *ledger, i *incident.Incident) error {
+		i.Withdraw(l.now, planChanged)
+		return nil
+	})
+	if err == nil {
+		_, _, err = c.advance(ctx, i, s, approval.ApprovedBy, true)
+	}
+	reason := s.plan[slices.IndexFunc(s.plan, approval.Same)].AskBecause
+	return cmp.Or(err, api.NotNow.Errorf("%s, so nothing was done; approve again to run %s all the same", reason, approval.Step))
 }
 
 // answerable returns an incident whose waiting request is the one that the answer is for.

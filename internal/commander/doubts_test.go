@@ -64,6 +64,26 @@ func TestAnApprovalDoesNotUndoALaterMask(t *testing.T) {
 	contains(t, r.newest(incident.AwaitingApproval, incident.Expired, incident.Waiting).Next, "masked it")
 }
 
+func TestAWaitingRequestOutlastsAPackageUpgrade(t *testing.T) {
+	upgrading := func(r *rig, what string) { r.Set(func(f *sim.Facts) { f.Maintenance = what }) }
+	r := awaiting(t, shopSettings, killRedis)
+	upgrading(r, "a package upgrade")
+	r.watch(10 * time.Minute)
+	r.newest(incident.AwaitingApproval, incident.Waiting)
+	upgrading(r, "")
+	r.approve()
+	r.newest(incident.Resolved, incident.Verified)
+
+	r = awaiting(t, shopSettings, killRedis)
+	upgrading(r, "a package upgrade")
+	_, err := r.engine.Approve(r.ctx, api.Answer{ID: "INC-1"})
+	isProblem(t, err, api.NotNow, "a package upgrade is under way, so nothing was done")
+	r.did()
+	r.watch(time.Minute)
+	r.approve()
+	r.newest(incident.Resolved, incident.Expired, incident.Verified)
+}
+
 func TestADenialIsNotAnsweredWithAHarsherFix(t *testing.T) {
 	r := newRig(t, `
 probes: [{url: "https://127.0.0.1:8443/"}]

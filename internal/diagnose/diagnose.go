@@ -143,10 +143,10 @@ func (s *scene) plan(best explained, group []explained) []incident.Step {
 	}
 	for n, step := range plan {
 		if step.Action == incident.RestartService && step.AskBecause == "" {
-			if reason := s.Machine.Maintenance(s.ctx); reason != "" {
-				plan[n].AskBecause = reason + " is under way"
-			} else if file := s.unloadedEdit(step.Target); file != "" && !slices.ContainsFunc(group, explained.isOutage) {
+			if file := s.unloadedEdit(step.Target); file != "" && !slices.ContainsFunc(group, explained.isOutage) {
 				plan[n].AskBecause = logs.Clean("it still serves, and a restart would load an untried edit of "+file, 300)
+			} else if reason := s.Machine.Maintenance(s.ctx); reason != "" {
+				plan[n].AskBecause = reason + incident.MaintenanceEnding
 			}
 		}
 	}

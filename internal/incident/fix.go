@@ -35,6 +35,9 @@ type Step struct {
 	AskBecause string `json:"ask_because,omitempty"`
 }
 
+// MaintenanceEnding ends an AskBecause that passes by itself: a package upgrade, or a shutdown.
+const MaintenanceEnding = " is under way"
+
 // Same reports whether two steps do the same thing to the same target.
 func (s Step) Same(other Step) bool {
 	return s.Action == other.Action && s.Target == other.Target && s.StartTicks == other.StartTicks
