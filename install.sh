@@ -72,7 +72,7 @@ install_all() {
   if has_hermes; then
     step "$program" hermes install "${schedule[@]}" || status=$?
   else
-    echo "Hermes Agent was not found. Once it is set up, run: hermes-sre hermes install --hourly --briefing 08:00"
+    echo "Hermes Agent was not found. Once it is set up, run: hermes-sre hermes install --hourly --briefing 08:00 --deliver telegram"
   fi
   echo
   if has_service; then

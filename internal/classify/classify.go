@@ -115,6 +115,8 @@ func Category(symptom incident.Symptom) incident.Category {
 		return incident.Memory
 	case incident.DiskFull, incident.InodesFull, incident.MountReadOnly, incident.MountStuck, incident.StuckOnIO:
 		return incident.Disk
+	case incident.HermesFault:
+		return incident.Hermes
 	}
 	if category := symptom.Kind.WorkloadCategory(); category != "" {
 		return category

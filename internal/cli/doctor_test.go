@@ -40,6 +40,8 @@ func TestDoctorChecksItself(t *testing.T) {
 
 	write(s.config, "state_dir: "+s.stateDir+"\nremediation_allowlist: {restart_services: [ngnix]}\nhermes: {home: "+home+"}")
 	s.run(1, "doctor", `did you mean "nginx"`, "there is no unit ngnix.service", "hard_stop_enabled is off", "no channel")
+	write(s.config, "state_dir: "+s.stateDir+"\nalerts_port: 9878\nhermes: {home: "+home+"}")
+	s.run(1, "doctor", "alerts_port needs a token")
 	write(s.config, "hermes: {ignore: [hard_stop]}")
 	s.run(1, "doctor", "hermes.ignore", "--validate-config")
 	s.service = filepath.Join(home, "no.sock")

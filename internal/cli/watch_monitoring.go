@@ -41,8 +41,8 @@ func (w *watchCommand) serveMonitoring(ctx context.Context, watchdog *watch.Watc
 	}
 	if cfg.AlertsPort != 0 {
 		secrets, _ := cfg.LoadSecrets() // there has been a warning
-		receiver := &monitoring.Receiver{Token: secrets(monitoring.TokenVariable), Host: cfg.HostName, Alerted: watchdog.Commander.Alerted}
-		if alertsErr = monitoring.CheckToken(receiver.Token); alertsErr == nil {
+		receiver := &monitoring.Receiver{Token: secrets(config.AlertsTokenVariable), Host: cfg.HostName, Alerted: watchdog.Commander.Alerted}
+		if alertsErr = config.CheckAlertsToken(receiver.Token); alertsErr == nil {
 			alertsErr = serveBeside(ctx, watchdog.Log, "alerts", listenersOf(cfg).alerts, receiver.Handler())
 		}
 	}

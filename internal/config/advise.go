@@ -11,7 +11,7 @@ const maxProcessName = 15
 
 // advise warns of settings that are valid, and unlikely to do what their writer hopes.
 func (c *Config) advise(r *report) {
-	if c.AutoRemediate && c.Allowlist.allowsNothing() {
+	if c.AutoRemediate && c.Allowlist.AllowsNothing() {
 		r.warn("auto_remediate", "is on, but remediation_allowlist is empty, so nothing will be fixed; list what may be")
 	}
 	for i, entry := range c.Allowlist.RestartServices {
@@ -29,7 +29,8 @@ func (c *Config) advise(r *report) {
 	}
 }
 
-func (a Allowlist) allowsNothing() bool {
+// AllowsNothing reports whether no action has a target.
+func (a Allowlist) AllowsNothing() bool {
 	return len(slices.Concat(a.RestartServices, a.ReloadServices, a.CleanLogDirs, a.TruncateLogs, a.KillProcesses,
 		a.BlockAddresses, a.RestartContainers, a.RollbackDeployments, a.workloadEntries())) == 0
 }

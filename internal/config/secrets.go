@@ -106,3 +106,15 @@ func parseSecrets(path string, data []byte) (secrets map[string]Secret, err erro
 	}
 	return secrets, err
 }
+
+// AlertsTokenVariable holds the token that Alertmanager must show.
+const AlertsTokenVariable = "HERMES_SRE_ALERTS_TOKEN"
+
+// CheckAlertsToken says why a token will not do.
+func CheckAlertsToken(token Secret) error {
+	const shortest = 16
+	if len(token) < shortest {
+		return fmt.Errorf("alerts_port needs a token of at least %d characters in %s; `openssl rand -hex 32` makes one", shortest, AlertsTokenVariable)
+	}
+	return nil
+}

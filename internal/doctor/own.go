@@ -45,6 +45,12 @@ func (d Doctor) checkConfig(ctx context.Context) []checkup.Result {
 	for _, warning := range slices.Concat(warnings, d.Config.CheckAgainst(ctx, d.Machine)) {
 		faults = append(faults, checkup.OwnWarning.Fail("%s", warning).MendBy("Correct that line of the config."))
 	}
+	if written.AlertsPort != 0 {
+		secrets, _ := written.LoadSecrets() // what cannot be read leaves the token missing
+		if err := config.CheckAlertsToken(secrets(config.AlertsTokenVariable)); err != nil {
+			faults = append(faults, checkup.OwnWarning.Fail("%v", err).MendBy("Put it in %s, and restart the watchdog.", config.SecretsFileName))
+		}
+	}
 	return append(faults, checkup.OwnConfig.Pass("%s is valid", d.Config.Path), checkChannel(written))
 }
 

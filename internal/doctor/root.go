@@ -8,14 +8,12 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/checkup"
-	"hermes-sre/internal/config"
 	"hermes-sre/internal/host"
 )
 
@@ -33,7 +31,7 @@ func (d Doctor) checkRootAnyway(ctx context.Context) checkup.Result {
 	}
 	way, err := d.wayToRoot(ctx, account)
 	switch {
-	case way != "" && allowsNothing(d.Config.Allowlist):
+	case way != "" && d.Config.Allowlist.AllowsNothing():
 		return checkup.RootAnyway.Skip("%s %s, which will matter once there is an allow-list", account.Username, way)
 	case way != "":
 		return checkup.RootAnyway.Fail("%s %s, so a model with a terminal is not held to the allow-list", account.Username, way).
@@ -42,15 +40,6 @@ func (d Doctor) checkRootAnyway(ctx context.Context) checkup.Result {
 		return checkup.RootAnyway.Skip("the sudo rules cannot be read: %v", err)
 	}
 	return checkup.RootAnyway.Pass("%s has no group, and no sudo rule, that gives root without a password", account.Username)
-}
-
-func allowsNothing(list config.Allowlist) bool {
-	for _, value := range reflect.ValueOf(list).Fields() {
-		if value.Kind() == reflect.Slice && value.Len() > 0 {
-			return false
-		}
-	}
-	return true
 }
 
 func (d Doctor) wayToRoot(ctx context.Context, account *user.User) (string, error) {

@@ -139,10 +139,12 @@ func (e *examination) checkServer() checkup.Result {
 	result := checkup.ServerMissing.Fail("Hermes has no MCP server for hermes-sre, so it has none of the tools").MendBy(reinstall)
 	servers := e.settings.under(serversKey)
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		if name != "sre" && !strings.Contains(meaning(servers[name]), program) {
+		command, enabled := e.settings.text(serversKey, name, "command"), e.settings.text(serversKey, name, "enabled")
+		// Another host's server, or a drill's, gives Hermes no tools for this one.
+		entry := meaning(servers[name])
+		if name != "sre" && (!strings.Contains(entry, program) || filepath.Base(command) == "ssh" || strings.Contains(entry, "--mcp")) {
 			continue
 		}
-		command, enabled := e.settings.text(serversKey, name, "command"), e.settings.text(serversKey, name, "enabled")
 		switch path, err := exec.LookPath(command); {
 		case enabled != "" && !isOn(enabled):
 			if result.State != checkup.Passed {

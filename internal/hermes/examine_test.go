@@ -136,6 +136,8 @@ func TestSettingsAndSkills(t *testing.T) {
 	p.shows("config_stale: ", "hard_stop_off: ", "provider_conflict: ", "server_missing: Hermes has no")
 	p.write("config.yaml", strings.Replace(soundConfig, "ssh", "/nowhere/hermes-sre", 1)+"agent: {reasoning_effort: high}")
 	p.shows("config_stale: ", "server_missing: .*cannot be run")
+	p.write("config.yaml", strings.Replace(soundConfig, "{sre: ", "{sre: {command: sh, enabled: false}, sre_web1: ", 1))
+	p.shows("config_stale: ", "server_missing: .*sre is switched off")
 	p.write("config.yaml", "model: [")
 	p.shows("config_broken: ")
 

@@ -110,6 +110,7 @@ func (h Home) installedSkills() map[string]string {
 func (r *run) syncFiles(wanted map[string][]byte) error {
 	names := slices.Concat(slices.Collect(maps.Keys(wanted)), slices.Collect(maps.Keys(r.record.Files)))
 	slices.Sort(names)
+	edited := map[string]bool{}
 	for _, name := range slices.Compact(names) {
 		content, isWanted := wanted[name]
 		old, err := os.ReadFile(r.home.path(name))
@@ -125,12 +126,17 @@ func (r *run) syncFiles(wanted map[string][]byte) error {
 			r.note(Kept, "%s, which is reached through a link", unitOf(name))
 		case isWanted && digest(old) == digest(content):
 			r.record.Files[name] = digest(content)
+		case digest(old) != r.record.Files[name] && !isWanted:
+			edited[unitOf(name)] = true
+			r.note(Kept, "%s, which differs from what was installed", name)
 		case digest(old) != r.record.Files[name]:
 			r.note(Kept, "%s, which differs from what was installed; to get this release's, delete it and install again", name)
 		case isWanted:
 			err = r.writeFile(Updated, name, content)
+		case edited[unitOf(name)]:
+			err = r.removeFile(name, name)
 		default:
-			err = r.removeFile(name)
+			err = r.removeFile(name, unitOf(name))
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -169,8 +175,8 @@ func (r *run) writeFile(change Change, name string, content []byte) error {
 	return nil
 }
 
-func (r *run) removeFile(name string) error {
-	r.note(Removed, "%s", unitOf(name))
+func (r *run) removeFile(name, called string) error {
+	r.note(Removed, "%s", called)
 	if r.dryRun {
 		return nil
 	}

@@ -20,20 +20,7 @@ import (
 	"hermes-sre/internal/notify"
 )
 
-const (
-	// TokenVariable holds the token that Alertmanager must show.
-	TokenVariable = "HERMES_SRE_ALERTS_TOKEN"
-	shortestToken = 16
-	largestBody   = 1 << 20
-)
-
-// CheckToken says why a token will not do.
-func CheckToken(token config.Secret) error {
-	if len(token) < shortestToken {
-		return fmt.Errorf("alerts_port needs a token of at least %d characters in %s; `openssl rand -hex 32` makes one", shortestToken, TokenVariable)
-	}
-	return nil
-}
+const largestBody = 1 << 20
 
 // Receiver takes Alertmanager's webhook.
 type Receiver struct {
@@ -58,9 +45,9 @@ type webhookAlert struct {
 
 func (r *Receiver) receive(w http.ResponseWriter, request *http.Request) {
 	got, want := sha256.Sum256([]byte(request.Header.Get("Authorization"))), sha256.Sum256([]byte("Bearer "+r.Token.Reveal()))
-	if subtle.ConstantTimeCompare(got[:], want[:]) != 1 || CheckToken(r.Token) != nil {
+	if subtle.ConstantTimeCompare(got[:], want[:]) != 1 || config.CheckAlertsToken(r.Token) != nil {
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		http.Error(w, "set http_config.authorization.credentials to this host's "+TokenVariable, http.StatusUnauthorized)
+		http.Error(w, "set http_config.authorization.credentials to this host's "+config.AlertsTokenVariable, http.StatusUnauthorized)
 		return
 	}
 	var webhook struct {

@@ -29,8 +29,15 @@ func (p *Plan) describePolicy(settings *config.Config, writable []string) {
 	list("may block addresses in", allowed.BlockAddresses)
 	list("may restart the containers", allowed.RestartContainers)
 	list("may roll back", allowed.RollbackDeployments)
+	list("may restart a pod of", allowed.RestartPods)
+	list(fmt.Sprintf("may scale, up to %d replicas,", allowed.MaxReplicas), allowed.ScaleDeployments)
+	list("may roll back the ECS services", allowed.RollbackECSServices)
+	list("may redeploy the ECS services", allowed.RedeployECSServices)
+	list(fmt.Sprintf("may raise, up to %d s, the timeout of the functions", allowed.MaxLambdaTimeoutSeconds), allowed.RaiseLambdaTimeouts)
+	list(fmt.Sprintf("may raise, up to %d MB, the memory of the functions", allowed.MaxLambdaMemoryMB), allowed.RaiseLambdaMemory)
+	list("may delete every key in the caches", allowed.FlushCaches)
 	switch {
-	case len(p.Policy) == 0:
+	case allowed.AllowsNothing():
 		p.Policy = append(p.Policy, "fixes nothing, as remediation_allowlist is empty")
 	case settings.AutoRemediate:
 		p.Policy = append(p.Policy, "makes those fixes unattended (auto_remediate is on)")

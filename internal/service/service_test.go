@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -147,6 +148,20 @@ func TestSourceConfig(t *testing.T) {
 	for refused, why := range map[string]string{path: "chmod go-w", path + ".pipe": "not a regular file", path + ".missing": "check the path"} {
 		if _, err := findSource(refused); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("%s: got %v, want %q", refused, err, why)
+		}
+	}
+}
+
+func TestThePreviewShowsEveryListThatAllowsSomething(t *testing.T) {
+	for field := range reflect.TypeFor[config.Allowlist]().Fields() {
+		if field.Type.Kind() != reflect.Slice || field.Name == "NeverBlock" {
+			continue
+		}
+		settings, p := config.Defaults(), &Plan{}
+		reflect.ValueOf(&settings.Allowlist).Elem().FieldByIndex(field.Index).Set(reflect.ValueOf([]string{"the-target"}))
+		p.describePolicy(&settings, nil)
+		if said := strings.Join(p.Policy, "\n"); !strings.Contains(said, "the-target") || strings.Contains(said, "fixes nothing") {
+			t.Errorf("with %s it says:\n%s", field.Name, said)
 		}
 	}
 }

@@ -30,6 +30,8 @@ func nextFor(record *incident.Incident, verdict *api.Verdict) string {
 		return "call verify_fix " + with + ". Report no recovery until it says resolved."
 	case verdict != nil && verdict.Decision == api.Hold:
 		return "nothing may run now, for the reason given. Call verify_fix " + with + " to see how things go on."
+	case verdict == nil && len(record.Plan) > 0 && record.Plan[0].Target == "": // a plan that is not shown
+		return "find the cause with the tools that look. If a fix can remove it, call apply_fix " + with + ", an action and a target."
 	case verdict == nil && record.Status == incident.Open && len(record.Plan) > 0:
 		return "call plan_fix " + with + "."
 	case verdict == nil && slices.ContainsFunc(record.Proposed(), record.Inquiry.Contests):

@@ -14,7 +14,6 @@ import (
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/history"
 	"hermes-sre/internal/incident"
-	"hermes-sre/internal/monitoring"
 	"hermes-sre/internal/notify"
 )
 
@@ -53,7 +52,7 @@ func CheckSecrets(cfg *config.Config) (warnings []config.Problem) {
 	_, heartbeatErr := notify.Heartbeat(secrets)
 	err := errors.Join(secretsErr, channelsErr, heartbeatErr)
 	if cfg.AlertsPort != 0 {
-		err = errors.Join(err, monitoring.CheckToken(secrets(monitoring.TokenVariable)))
+		err = errors.Join(err, config.CheckAlertsToken(secrets(config.AlertsTokenVariable)))
 	}
 	if err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {

@@ -26,11 +26,11 @@ func TestOneHermesLooksAfterTwoHosts(t *testing.T) {
 	agent := web1.AddHermes()
 	key := agent.Shell(`ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519; cat ~/.ssh/id_ed25519.pub`)
 	web2.AddUser("oncall").WriteFile("/home/oncall/.ssh/authorized_keys", key, 0o600)
-	for h, user := range map[*Host]string{web1: hermesUser, web2: "oncall"} {
+	for h, admission := range map[*Host]string{web1: " --hermes-user " + hermesUser, web2: "; gpasswd -a oncall hermes-sre"} {
 		h.Shell(`service $A <<<'serve('$P')'`)
 		h.Configure(fmt.Sprintf("watched_services: [%s]\nremediation_allowlist: {restart_services: [%[1]s]}\nauto_remediate: false\n"+
 			"hermes: {ignore: [gateway_down, server_missing, skills_missing]}", h.A))
-		h.Shell(`hermes-sre service install --hermes-user ` + user + ` --yes; hermes-sre silence cpu --for 1h`)
+		h.Shell(`hermes-sre service install --yes` + admission + `; hermes-sre silence cpu --for 1h`)
 	}
 	web2.Shell(`systemctl start ssh`)
 	agent.WriteFile("/home/agent/.ssh/config", "Host web2\n  HostName 192.0.2.2\nHost gone\n  HostName 192.0.2.2\n  Port 2\n", 0o600)
