@@ -52,6 +52,9 @@ func (s *Store) Close() error {
 
 func (s *Store) disconnect() (err error) {
 	if s.bulk != nil {
+		// A checkpoint that is under way would keep its connection, and so the log, past the end of the process.
+		s.bulk.flush.Lock()
+		defer s.bulk.flush.Unlock()
 		err = s.bulk.db.Close()
 	}
 	if s.db != nil {
