@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,8 +41,6 @@ func newHistorySyncCommand(app *app) *cobra.Command {
 			if app.Service != "" {
 				batch = importer.ServiceBatch
 			}
-			// An import keeps little and drops much, so collecting less often costs memory for a moment and saves seconds.
-			defer debug.SetGCPercent(debug.SetGCPercent(200))
 			result, shownAt := synced{From: from, Problems: []importer.Problem{}}, time.Now()
 			result.Totals, err = importer.Sync(asCaller(command.Context(), "cli"), engine, from, batch, func(totals importer.Totals, problems []importer.Problem) {
 				for _, problem := range problems {

@@ -1,9 +1,7 @@
 package commander
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -55,38 +53,6 @@ func (l *ledger) silenceOver(i *incident.Incident, targets ...string) (incident.
 		}
 	}
 	return incident.Silence{}, false
-}
-
-// version is an incident as it was before a transaction.
-type version struct {
-	record      []byte
-	events      int
-	heldSeconds float64
-	lastEvent   incident.Event
-	ended       bool
-}
-
-func versionOf(i *incident.Incident) version {
-	record, _ := json.Marshal(i) // plain data
-	v := version{record: record, events: len(i.Timeline), heldSeconds: i.Proof.HeldSeconds, ended: i.Ended()}
-	if len(i.Timeline) > 0 {
-		v.lastEvent = i.Timeline[len(i.Timeline)-1]
-	}
-	return v
-}
-
-func (v version) differsFrom(i *incident.Incident) bool {
-	// Most changes show in these two, which spares encoding the whole record.
-	return v.events != len(i.Timeline) || v.heldSeconds != i.Proof.HeldSeconds || !bytes.Equal(v.record, versionOf(i).record)
-}
-
-func (v version) eventsSince(i *incident.Incident) []incident.Event {
-	for n, event := range slices.Backward(i.Timeline) {
-		if event == v.lastEvent {
-			return i.Timeline[n+1:]
-		}
-	}
-	return i.Timeline
 }
 
 // transact makes a read, a decision and a write one step for all processes, and returns the state after it.

@@ -36,11 +36,19 @@ type Reading struct {
 	Since time.Time
 	// Near marks a gauge that is only just under its threshold.
 	Near bool
+
+	// The text is made from these when the reading is given out, which few are.
+	format string
+	args   []any
 }
 
-func (r Reading) cleaned() Reading {
-	r.Text = logs.Clean(r.Text, 300)
+func (r Reading) worded() Reading {
+	r.Text = logs.Clean(fmt.Sprintf(r.format, r.args...), 300)
 	return r
+}
+
+func (r *Reading) add(clause string) {
+	r.format, r.args = r.format+", %s", append(r.args, clause)
 }
 
 // The sources that a look can be blind to.
@@ -74,7 +82,6 @@ type Look struct {
 	Blind     []incident.Blind
 	Workloads
 
-	// readings are cleaned as they are given out, which few are.
 	readings map[incident.SymptomKey]Reading
 }
 
@@ -83,7 +90,7 @@ func (l *Look) Symptoms() []incident.Symptom {
 	var symptoms []incident.Symptom
 	for key, reading := range l.readings {
 		if reading.State == Present || reading.State == Lull {
-			symptoms = append(symptoms, incident.Symptom{Kind: key.Kind, Subject: key.Subject, Since: reading.Since, Before: reading.cleaned().Measurement})
+			symptoms = append(symptoms, incident.Symptom{Kind: key.Kind, Subject: key.Subject, Since: reading.Since, Before: reading.worded().Measurement})
 		}
 	}
 	SortSymptoms(symptoms)
@@ -101,7 +108,7 @@ func SortSymptoms(symptoms []incident.Symptom) {
 // Measure reads a symptom again.
 func (l *Look) Measure(key incident.SymptomKey) Reading {
 	if reading, ok := l.readings[key]; ok {
-		return reading.cleaned()
+		return reading.worded()
 	}
 	reading := Reading{State: Gone, Measurement: incident.Measurement{At: l.At.UTC(), Text: key.Subject + " is no longer watched"}}
 	// A later release may have stored a kind that this one does not know.
@@ -157,7 +164,10 @@ func (l *Look) note(kind incident.SymptomKind, subject string, reading Reading) 
 }
 
 func says(state State, format string, args ...any) Reading {
-	return Reading{State: state, Measurement: incident.Measurement{Text: fmt.Sprintf(format, args...)}}
+	if false {
+		_ = fmt.Sprintf(format, args...) // so that go vet checks the callers
+	}
+	return Reading{State: state, format: format, args: args}
 }
 
 func presentIf(breached bool) State {

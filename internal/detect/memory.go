@@ -34,11 +34,11 @@ func (d *Detector) measureMemory(ctx context.Context, look *Look, cfg *config.Co
 	withoutCache := host.Percent(memory.Used-min(memory.ActiveCache, memory.Used), memory.Limit)
 	if reading.State == Present && withoutCache < cfg.MemThreshold && stall.Some10 < cacheIsNeeded {
 		reading.State = Absent
-		reading.Text += ", " + human.Bytes(memory.ActiveCache) + " of it file cache"
+		reading.add(human.Bytes(memory.ActiveCache) + " of it file cache")
 	}
 	if stall.Full60 >= thrashing {
 		reading.State = Present
-		reading.Text += ", and tasks stall waiting for it"
+		reading.add("and tasks stall waiting for it")
 	}
 	look.note(incident.MemoryHigh, SubjectMemory, reading)
 }

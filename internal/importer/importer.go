@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// LocalBatch is the bytes in a batch that keep each hold on the history to a fraction of a second.
+	// LocalBatch is the bytes in a batch that keep each hold on the history to about a second.
 	// ServiceBatch keeps the usual request within the 1 MiB that the service takes.
-	LocalBatch, ServiceBatch = 6 << 20, 950 << 10
+	LocalBatch, ServiceBatch = 16 << 20, 950 << 10
 
 	emptyRecordBytes = 1000
 	// The engine is asked about so many items, or so much text, at a time.
@@ -79,7 +79,7 @@ func Sync(ctx context.Context, engine Engine, path string, batchBytes int, progr
 		return Totals{}, fmt.Errorf("cannot read %s: %w; name the folder that holds an archive or a history.jsonl", path, err)
 	}
 	var totals Totals
-	batches := make(chan batch, 1)
+	batches := make(chan batch)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(batches)
