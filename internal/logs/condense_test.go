@@ -24,6 +24,7 @@ func TestVariablePartsAreMasked(t *testing.T) {
 		"job 3fa85f64-abcd-4562-b3fc-2c963f66afa6 at 0x7ffe, deadbeef":  "job <*> at <*>, <*>",
 		"mail to bob@example.com from fe80::1":                          "mail to <*>@example.com from <*>",
 		`[05/Jan/2026:10:00:00 +0000] "GET /u/7?q=shoe HTTP/1.1" 404 9`: `[<*> +<*>] "GET /u/<*>?<*> HTTP/<*>" 404 <*>`,
+		`"GET /docs/HTTP/ HTTP/1.1" 502 9`:                              `"GET /docs/HTTP/ HTTP/<*>" 502 <*>`,
 		"KeyError: 'API_TOKEN'":                                         "KeyError: 'API_TOKEN'",
 	} {
 		if got := condense([]Entry{{Text: text}}, 1).Patterns[0].Pattern; got != want {

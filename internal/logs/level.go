@@ -89,7 +89,10 @@ func labelLevel(text string) (Level, bool) {
 // accessStatus finds the 502 in `"GET / HTTP/1.1" 502`.
 func accessStatus(text string) (span, bool) {
 	protocol := strings.Index(text, "HTTP/") // with its space in front, the search would stop at every word
-	if byteAt(text, protocol-1) != ' ' {
+	if protocol >= 0 && byteAt(text, protocol-1) != ' ' {
+		protocol = strings.Index(text, " HTTP/") + 1
+	}
+	if protocol <= 0 {
 		return span{}, false
 	}
 	end := skipTo(text, protocol, space)
