@@ -37,7 +37,7 @@ func (s *Store) Unseen(ctx context.Context, fingerprints []int64) ([]int64, erro
 
 // Import stores all of the arrivals or none. It never changes an incident that was recorded here. The caller holds the lock.
 func (s *Store) Import(ctx context.Context, arrivals []Arrival) (added, updated int, err error) {
-	// The driver starts a goroutine for each statement whose context can end, and a batch is over in a moment.
+	// The driver starts a goroutine for each statement whose context can end, and a batch is soon over.
 	ctx = context.WithoutCancel(ctx)
 	if s.Spooling() {
 		err = s.Merge(ctx)

@@ -16,7 +16,7 @@ import (
 // ErrHeld means that another process, or another part of this one, holds a claim.
 var ErrHeld = errors.New("held by another process")
 
-// lockPatience is far above the milliseconds for which the lock is held. Its holder is then frozen.
+// lockPatience is far above the longest hold, which is a second or so for a batch of an import. The holder is then frozen.
 const lockPatience = 10 * time.Second
 
 const (

@@ -25,7 +25,7 @@ const (
 var uidShape = regexp.MustCompile(`^[0-9A-Za-z_-]{8,64}$`)
 
 // Admit makes a record from a file fit to be stored on a host: ended, marked as imported, and with its text cleaned and redacted.
-// The engine calls it, whatever its caller has done.
+// The engine calls it on every record, and cleans again whatever came over the socket.
 func Admit(record api.ImportRecord, host string) error {
 	i := record.Incident
 	if !record.Cleaned {
