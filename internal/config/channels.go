@@ -17,8 +17,9 @@ type Channel struct {
 	Severities []string `yaml:"severities"`
 	URLEnv     string   `yaml:"url_env"`
 	SecretEnv  string   `yaml:"secret_env"`
-	// To is a Telegram chat, or a target of `hermes send`.
+	// To is a Telegram chat, a target of `hermes send`, or e-mail addresses with commas between them.
 	To       string `yaml:"to"`
+	From     string `yaml:"from"`
 	Template string `yaml:"template"`
 }
 
@@ -30,6 +31,8 @@ const (
 	PagerDuty     = "pagerduty"
 	Telegram      = "telegram"
 	Feishu        = "feishu"
+	Ntfy          = "ntfy"
+	Email         = "email"
 	Webhook       = "webhook"
 	Alertmanager  = "alertmanager"
 	HermesSend    = "hermes"
@@ -38,7 +41,7 @@ const (
 
 // ChannelTypes lists every type.
 func ChannelTypes() []string {
-	return []string{Slack, Discord, Teams, PagerDuty, Telegram, Feishu, Webhook, Alertmanager, HermesSend, HermesWebhook}
+	return []string{Slack, Discord, Teams, PagerDuty, Telegram, Feishu, Ntfy, Email, Webhook, Alertmanager, HermesSend, HermesWebhook}
 }
 
 // Label is the name by which messages and the outbox know the channel.
@@ -76,9 +79,10 @@ func (c *Config) validateChannelType(r *Report, setting string, channel Channel)
 		key, value string
 		types      []string
 	}{
-		{"to", channel.To, []string{Telegram, HermesSend}},
+		{"to", channel.To, []string{Telegram, Email, HermesSend}},
+		{"from", channel.From, []string{Email}},
 		{"template", channel.Template, []string{Webhook}},
-		{"secret_env", channel.SecretEnv, []string{PagerDuty, Telegram, Feishu, Webhook, Alertmanager, HermesWebhook}},
+		{"secret_env", channel.SecretEnv, []string{PagerDuty, Telegram, Feishu, Ntfy, Email, Webhook, Alertmanager, HermesWebhook}},
 		{"url_env", channel.URLEnv, slices.DeleteFunc(ChannelTypes(), func(t string) bool { return t == HermesSend })},
 	} {
 		if option.value != "" && !slices.Contains(option.types, channel.Type) {
@@ -90,7 +94,6 @@ func (c *Config) validateChannelType(r *Report, setting string, channel Channel)
 	}
 }
 
-// variable never shows the value, which may be the secret itself.
 // Variable checks a setting that names an environment variable. It never shows the value, which may be the secret itself.
 func (r *Report) Variable(setting, value string) {
 	if value != "" && !variableName.MatchString(value) {

@@ -50,7 +50,7 @@ func collectKeys(into map[string][]string, name string, section reflect.Type) ma
 
 // unknownSetting explains a key that its section does not have.
 func unknownSetting(sectionKeys map[string][]string, section, key string) string {
-	if section == "notify" && slices.Contains([]string{"url", "webhook_url", "token", "key", "secret"}, key) {
+	if section == "notify" && slices.Contains([]string{"url", "webhook_url", "token", "key", "secret", "password"}, key) {
 		return fmt.Sprintf("%s is a secret, so it does not go in this file; put it in %s, and name its variable in url_env or secret_env", Quoted(key), SecretsFileName)
 	}
 	sections := slices.Sorted(maps.Keys(sectionKeys))

@@ -43,9 +43,10 @@ func (a audience) hearsOf(i *incident.Incident) bool {
 
 // target is where a channel sends to.
 type target struct {
-	url, secret  config.Secret
-	to, template string
-	hermes       config.Hermes
+	url, secret        config.Secret
+	to, from, template string
+	hermes             config.Hermes
+	mail               mailRoute
 }
 
 // kind is a type of channel: the variables that it reads by default, and how it sends.
@@ -55,7 +56,9 @@ type kind struct {
 	// switchVariable, or else urlVariable, switches the kind on with no entry in the settings.
 	switchVariable string
 	defaultURL     config.Secret
-	needsSecret    bool
+	// schemes are those that its URL may have, if not https and http.
+	schemes     []string
+	needsSecret bool
 	// prepare completes and checks the target.
 	prepare func(*target, config.Secrets) error
 	send    func(context.Context, target, Message) error
@@ -65,7 +68,7 @@ func kindOf(channelType string) kind {
 	return map[string]func() kind{
 		config.Slack: slack, config.Discord: discord, config.Teams: teams, config.PagerDuty: pagerDuty,
 		config.Telegram: telegram, config.Feishu: feishu, config.Webhook: webhook, config.Alertmanager: alertmanager,
-		config.HermesSend: hermesSend, config.HermesWebhook: hermesWebhook,
+		config.Ntfy: ntfy, config.Email: email, config.HermesSend: hermesSend, config.HermesWebhook: hermesWebhook,
 	}[channelType]()
 }
 
@@ -117,7 +120,7 @@ func (k kind) target(entry config.Channel, hermes config.Hermes, secrets config.
 	unset := func(variable string) error {
 		return fmt.Errorf("%s is not set; set it in the environment, or in %s beside the config", variable, config.SecretsFileName)
 	}
-	to := target{to: entry.To, template: entry.Template, hermes: hermes}
+	to := target{to: entry.To, from: entry.From, template: entry.Template, hermes: hermes}
 	if variable := cmp.Or(entry.URLEnv, k.urlVariable); variable != "" {
 		to.url = secrets(variable)
 		if entry.URLEnv == "" {
@@ -126,7 +129,7 @@ func (k kind) target(entry config.Channel, hermes config.Hermes, secrets config.
 		if to.url == "" {
 			return to, unset(variable)
 		}
-		if err := checkURL(variable, to.url); err != nil {
+		if err := checkURL(variable, to.url, k.schemes...); err != nil {
 			return to, err
 		}
 	}

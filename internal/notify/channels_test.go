@@ -137,6 +137,10 @@ func TestErrorsAreReadAsTheServiceMeansThem(t *testing.T) {
 		{config.Feishu, 400, "", `{"code":19001,"msg":"incoming webhook access token invalid"}`, refused, 0, "19001"},
 		{config.Feishu, 503, "", `{"code":2200,"msg":"internal error"}`, transient, 0, "internal error"},
 		{config.Feishu, 200, "", "", transient, 0, "not Feishu's"},
+		{config.Ntfy, 403, "", `{"code":40301,"error":"forbidden"}`, refused, 0, "forbidden"},
+		{config.Ntfy, 400, "", `{"code":40010,"error":"invalid request: topic name is not allowed"}`, refused, 0, "topic"},
+		{config.Ntfy, 429, "", `{"code":42901}`, transient, 0, "42901"},
+		{config.Ntfy, 200, "", "<html>Sign in to the proxy", transient, 0, "not ntfy's"},
 		{config.Webhook, 503, "1e300", "", transient, day, "503"},
 		{config.Webhook, 503, "NaN", "", transient, 0, "503"},
 		{config.Webhook, 403, "", "Blocked by a firewall rule", rejected, 0, "firewall"},
@@ -210,6 +214,22 @@ func TestTheExampleWorksWithTheVariablesThatItNames(t *testing.T) {
 	}
 }
 
+func TestNtfyIsLoudOnlyForAnOutage(t *testing.T) {
+	channel, received := serviceOf(config.Ntfy).start(t)
+	for n, c := range []struct {
+		event    Event
+		severity incident.Severity
+		priority int
+	}{{Opened, incident.P0, 5}, {Reminder, incident.P1, 4}, {Opened, incident.P3, 2}, {Resolved, incident.P0, 3}} {
+		m := sample()
+		m.Event, m.Severity = c.event, c.severity
+		must(t, channel.send(t.Context(), m))
+		if got := received()[n].shown; !strings.HasPrefix(got, fmt.Sprint("priority ", c.priority)) {
+			t.Errorf("%+v gave %q", c, got)
+		}
+	}
+}
+
 func TestFeishuSignature(t *testing.T) {
 	if got := feishuSignature("1700000000", "demo"); got != "8oT2n3SMKFfEnDoiwer8BUM/SjKLwe9SqoEIHlhDTKo=" {
 		t.Error(got)
@@ -236,6 +256,7 @@ func TestAChannelThatCannotWorkSaysWhy(t *testing.T) {
 		"32 characters":                   {config.Channel{Type: config.PagerDuty}, map[string]string{"PAGERDUTY_ROUTING_KEY": hookToken}},
 		"it needs a chat":                 {config.Channel{Type: config.Telegram}, map[string]string{"TELEGRAM_BOT_TOKEN": hookToken}},
 		"HERMES_WEBHOOK_SECRET is not":    {config.Channel{Type: config.HermesWebhook}, map[string]string{"HERMES_WEBHOOK_URL": hook}},
+		"must end in a topic":             {config.Channel{Type: config.Ntfy}, map[string]string{"NTFY_URL": "http://127.0.0.1:1/"}},
 		"valid JSON":                      {config.Channel{Type: config.Webhook, Template: `{"a": {title}}`}, map[string]string{"GENERIC_WEBHOOK_URL": hook}},
 		"placeholder {titel}":             {config.Channel{Type: config.Webhook, Template: `{"a": "{titel}"}`}, map[string]string{"GENERIC_WEBHOOK_URL": hook}},
 	} {

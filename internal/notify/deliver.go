@@ -30,7 +30,7 @@ type worker struct {
 
 	failures          int // in a row
 	retryAt, pacedTo  time.Time
-	revoked           bool
+	revoked, stalled  bool
 	delivered, failed int
 }
 
@@ -48,6 +48,7 @@ func (n *Notifier) deliver(ctx context.Context, c *worker, noMore <-chan struct{
 		select {
 		case <-ctx.Done():
 		case <-c.wake:
+			c.stalled = false
 		case <-time.After(wait):
 		case <-noMore:
 			noMore, deadline = nil, time.Now().Add(drainTimeout)
@@ -84,7 +85,7 @@ func (n *Notifier) deliverNext(ctx context.Context, c *worker) time.Duration {
 func (n *Notifier) due(c *worker) time.Duration {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if len(c.Entries) == 0 || c.revoked {
+	if len(c.Entries) == 0 || c.revoked || c.stalled {
 		return idle
 	}
 	return max(time.Until(c.retryAt), time.Until(c.NotBefore), time.Until(c.firstDue()), 0)
@@ -132,6 +133,9 @@ func (c *worker) recordFailure(e *queueEntry, problem *failure, log *slog.Logger
 	case rejected:
 		c.postpone(e, now.Add(max(backoff(e.attempts, rejected), problem.retryAfter)))
 		log.Error("the channel rejects this message, also in short", "error", problem, "retry_in", human.Duration(e.retryAt.Sub(now)))
+	case permanent:
+		c.stalled = true
+		log.Error("refused; it is tried again with the next message, or after a reload", "error", problem)
 	case revoked:
 		c.revoked = true
 		log.Error("the webhook no longer exists; set a new one and restart, and its messages will be sent", "error", problem)

@@ -19,6 +19,7 @@ const (
 	transient verdict = iota // The service is down or busy, so it is tried again soon.
 	rejected                 // The message itself may be at fault, so a short one is tried.
 	refused                  // The address or the key is wrong, and a person must correct it.
+	permanent                // The service says that the same request would fail again, so only a new message brings another try.
 	revoked                  // The service asks not to be called at this address again.
 )
 

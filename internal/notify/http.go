@@ -22,10 +22,13 @@ const (
 	maxReply       = 64 << 10
 )
 
-func checkURL(variable string, address config.Secret) error {
+func checkURL(variable string, address config.Secret, schemes ...string) error {
+	if schemes == nil {
+		schemes = []string{"https", "http"}
+	}
 	parsed, err := url.Parse(address.Reveal())
-	if err != nil || (parsed.Scheme != "https" && parsed.Scheme != "http") || parsed.Hostname() == "" || strings.Contains(address.Reveal(), " ") {
-		return fmt.Errorf("%s must be a URL that starts with https:// or http://, with no spaces", variable)
+	if err != nil || !slices.Contains(schemes, parsed.Scheme) || parsed.Hostname() == "" || strings.Contains(address.Reveal(), " ") {
+		return fmt.Errorf("%s must be a URL that starts with %s://, with no spaces", variable, strings.Join(schemes, ":// or "))
 	}
 	return nil
 }

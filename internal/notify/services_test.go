@@ -53,6 +53,7 @@ func services() []service {
 		{config.PagerDuty, map[string]string{"PAGERDUTY_EVENTS_URL": "URL/v2/enqueue", "PAGERDUTY_ROUTING_KEY": testKey}, pagerDutyReceives},
 		{config.Telegram, map[string]string{"TELEGRAM_API_URL": "URL", "TELEGRAM_BOT_TOKEN": "12345:" + hookToken, "TELEGRAM_CHAT_ID": "-100:7"}, telegramReceives},
 		{config.Feishu, map[string]string{"FEISHU_WEBHOOK_URL": "URL/open-apis/bot/v2/hook/" + hookToken, "FEISHU_WEBHOOK_SECRET": testKey}, feishuReceives},
+		{config.Ntfy, map[string]string{"NTFY_URL": "URL/" + hookToken, "NTFY_TOKEN": testKey}, ntfyReceives},
 		{config.Webhook, map[string]string{"GENERIC_WEBHOOK_URL": "URL/in?token=" + hookToken, "GENERIC_WEBHOOK_TOKEN": testKey}, webhookReceives},
 		{config.Alertmanager, map[string]string{"ALERTMANAGER_URL": "URL/", "ALERTMANAGER_TOKEN": testKey}, alertmanagerReceives},
 		{config.HermesWebhook, map[string]string{"HERMES_WEBHOOK_URL": "URL/webhooks/sre", "HERMES_WEBHOOK_SECRET": testKey}, hermesReceives},
@@ -257,6 +258,23 @@ func feishuReceives(_ *http.Request, body []byte) reception {
 		return reception{status: 400, reply: `{"code":9499,"msg":"Bad Request"}`}
 	}
 	return reception{200, `{"code":0,"msg":"success"}`, p.Content.Text, matches(`<at|\]\(`, p.Content.Text)}
+}
+
+func ntfyReceives(r *http.Request, body []byte) reception {
+	p := decoded[struct {
+		Topic, Title, Message string
+		Priority              int
+		Markdown              bool
+	}](body)
+	switch {
+	case r.URL.Path != "/" || p.Topic != hookToken:
+		return reception{status: 400, reply: `{"code":40009,"http":400,"error":"invalid request: topic invalid"}`}
+	case r.Header.Get("Authorization") != "Bearer "+testKey:
+		return reception{status: 403, reply: `{"code":40301,"http":403,"error":"forbidden"}`}
+	case len(body) > 8192 || len(p.Message) > 4096 || len(p.Title) > 1024 || p.Priority < 1 || p.Priority > 5:
+		return reception{status: 413, reply: `{"code":41303,"http":413}`}
+	}
+	return reception{200, `{"id":"a1","event":"message"}`, fmt.Sprintf("priority %d\n%s\n%s", p.Priority, p.Title, p.Message), p.Markdown}
 }
 
 func webhookReceives(r *http.Request, body []byte) reception {

@@ -6,7 +6,7 @@ import (
 	"regexp"
 )
 
-var sending = regexp.MustCompile(`^(SLACK|DISCORD|TEAMS|PAGERDUTY|TELEGRAM|FEISHU|GENERIC|ALERTMANAGER|HERMES|ANTHROPIC)_\w+`)
+var sending = regexp.MustCompile(`^(SLACK|DISCORD|TEAMS|PAGERDUTY|TELEGRAM|FEISHU|NTFY|SMTP|EMAIL|GENERIC|ALERTMANAGER|HERMES|ANTHROPIC)_\w+`)
 
 // Isolate removes every variable that would send a real page, and hides the user's Hermes, with its hosts. It is for TestMain.
 func Isolate() {
