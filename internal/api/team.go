@@ -35,4 +35,16 @@ type FindingRequest struct {
 	// Action and Target name a step to review in place of what the engine proposes.
 	Action incident.Action `json:"action,omitempty"`
 	Target string          `json:"target,omitempty"`
+	// Culprit and Remedy go with a cause, and Agrees says that it is the engine's own.
+	Culprit string `json:"culprit,omitempty"`
+	Remedy  string `json:"remedy,omitempty"`
+	Agrees  bool   `json:"agrees,omitempty"`
+}
+
+// CauseRequest is a cause in a person's own words.
+type CauseRequest struct {
+	ID      string `json:"id"`
+	Summary string `json:"summary"`
+	Culprit string `json:"culprit,omitempty"`
+	Remedy  string `json:"remedy,omitempty"`
 }

@@ -16,6 +16,9 @@ const (
 	Baseline   Fact = "baseline"
 	Boots      Fact = "boots"
 	Receipts   Fact = "receipts"
+	Denials    Fact = "denials"
+	// LateInquiry is when agents last recorded anything about an incident that has ended.
+	LateInquiry Fact = "late_inquiry"
 	// SeenUnits are the services that ran under a watched glob, and WatchdogRun tells a crash of the machine from a reboot.
 	SeenUnits   Fact = "seen_units"
 	WatchdogRun Fact = "watchdog_run"

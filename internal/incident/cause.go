@@ -33,8 +33,11 @@ type Cause struct {
 	// Chain leads from the symptom to the thing at fault.
 	Chain    []string `json:"chain,omitempty"`
 	RuledOut []string `json:"ruled_out,omitempty"`
-	// Remedy is what would keep it from happening again. It holds no log text.
+	// Remedy is what would keep it from happening again. The engine's own holds no log text.
 	Remedy string `json:"remedy,omitempty"`
+	// FoundBy is set for a confirmed cause, and ApprovedBy once a person has approved its very summary, culprit and remedy.
+	FoundBy    string `json:"found_by,omitempty"`
+	ApprovedBy string `json:"approved_by,omitempty"`
 }
 
 // Evidence is one observation, redacted.

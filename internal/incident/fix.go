@@ -123,6 +123,8 @@ type Fix struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Retried marks an attempt that a person has allowed to be made again.
 	Retried bool `json:"retried,omitempty"`
+	// DeniedIn is set for a fix that a Denial covers, and is the id of the incident in which that was made.
+	DeniedIn string `json:"denied_in,omitempty"`
 	// Kept marks a change that is not undone, because the figure is no longer the one that it set.
 	Kept bool `json:"kept,omitempty"`
 }

@@ -94,6 +94,9 @@ type Incident struct {
 	Advice   Advice   `json:"advice,omitzero"`
 	// Inquiry is the work of a team of agents.
 	Inquiry Inquiry `json:"inquiry,omitzero"`
+	// Confirmed is a cause that agents or a person have found, and SetAside holds the engine's steps that it withdrew. See RootCause.
+	Confirmed *Cause `json:"confirmed_cause,omitempty"`
+	SetAside  []Step `json:"set_aside,omitempty"`
 	// Revision grows with every save, so that the newer of two copies is known.
 	Revision int `json:"revision,omitempty"`
 }

@@ -105,6 +105,10 @@ type Entry struct {
 	Cites []string  `json:"cites,omitempty"`
 	// Plan is the PlanID of the plan that an entry of a review is about.
 	Plan string `json:"plan,omitempty"`
+	// The rest belongs to a cause. Agrees says that it is the one that the engine has found.
+	Culprit string `json:"culprit,omitempty"`
+	Remedy  string `json:"remedy,omitempty"`
+	Agrees  bool   `json:"agrees,omitempty"`
 }
 
 // PlanID names exactly these steps in this order.

@@ -15,7 +15,16 @@ type Silence struct {
 	Reason  string    `json:"reason,omitempty"`
 	From    time.Time `json:"from"`
 	Until   time.Time `json:"until"`
+	// Members are the units that the subject only groups, as Debian's postgresql does its clusters.
+	Members []string `json:"members,omitempty"`
+	// Incident is the uid of the one incident that the silence covers, if it is that narrow. Subject is then its id.
+	// It is covered only while it is no worse than Severity.
+	Incident string   `json:"incident,omitempty"`
+	Severity Severity `json:"severity,omitempty"`
 }
+
+// LongestIncidentSilence bounds a silence that is set from a chat.
+const LongestIncidentSilence = 4 * time.Hour
 
 // InForce is false once the silence is over, and while a clock that was set back would more than double its length.
 func (s Silence) InForce(now time.Time) bool {
@@ -30,6 +39,14 @@ func (s Silence) Scope() string {
 	return s.Subject
 }
 
+// Holds reports whether the silence covers an incident, or a further target.
+func (s Silence) Holds(i *Incident, targets ...string) bool {
+	if s.Incident != "" {
+		return s.Incident == i.UID && i.Severity >= s.Severity
+	}
+	return s.Covers(i.Finding, targets...)
+}
+
 // Covers reports whether the silence names any part of the finding, or a further target.
 func (s Silence) Covers(f Finding, targets ...string) bool {
 	names := slices.Concat(targets, f.Cause.Chain, []string{f.Subject, f.Cause.Culprit, string(f.Category)})
@@ -39,7 +56,7 @@ func (s Silence) Covers(f Finding, targets ...string) bool {
 	for _, step := range f.Plan {
 		names = append(names, step.Target, step.Subject())
 	}
-	return s.Subject == "" || slices.ContainsFunc(names, s.names)
+	return s.Subject == "" || (s.Incident == "" && slices.ContainsFunc(names, s.names))
 }
 
 func (s Silence) names(name string) bool {
@@ -49,5 +66,6 @@ func (s Silence) names(name string) bool {
 			return true
 		}
 	}
-	return strings.HasPrefix(subject, "/") && strings.HasPrefix(name, subject+"/")
+	isMember := slices.Contains(s.Members, name) || slices.Contains(s.Members, name+".service")
+	return isMember || (strings.HasPrefix(subject, "/") && strings.HasPrefix(name, subject+"/"))
 }

@@ -41,6 +41,7 @@ var (
 	// Postmortem adds the author's notes, if there are any, and writes the post-mortem.
 	Postmortem = api.Op[api.PostmortemRequest, api.Postmortem]{Name: "Postmortem", Access: api.Members}
 	Silences   = api.Op[api.Nothing, []incident.Silence]{Name: "Silences", Access: api.Members, Repeatable: true}
+	Denials    = api.Op[api.Nothing, []incident.Denial]{Name: "Denials", Access: api.Members, Repeatable: true}
 	// Similar returns the newest other incidents with the same thing at fault, and then those with the same kind of cause.
 	Similar  = api.Op[api.IncidentRef, []*incident.Incident]{Name: "Similar", Access: api.Members, Repeatable: true}
 	Stats    = api.Op[api.Filter, api.Stats]{Name: "Stats", Access: api.Members, Repeatable: true}
@@ -78,8 +79,20 @@ var (
 	Proceed = api.Op[api.IncidentRef, api.Progress]{Name: "Proceed", Access: api.Approvers}
 	Deny    = api.Op[api.Answer, *incident.Incident]{Name: "Deny", Access: api.Approvers}
 	Ack     = api.Op[api.IncidentRef, *incident.Incident]{Name: "Ack", Access: api.Approvers}
-	Close   = api.Op[api.CloseRequest, api.Closure]{Name: "Close", Access: api.RootOnly}
-	Retry   = api.Op[api.IncidentRef, *incident.Incident]{Name: "Retry", Access: api.RootOnly}
+	// Decidable returns an incident to whoever may decide on it, so that nobody is asked a question in vain.
+	Decidable = api.Op[api.IncidentRef, *incident.Incident]{Name: "Decidable", Access: api.Approvers, Repeatable: true}
+	// DenyAlways denies a fix for the incident's cause on its culprit, also after it has ended. LiftDenials returns what it lifted.
+	DenyAlways  = api.Op[api.Answer, *incident.Incident]{Name: "DenyAlways", Access: api.Approvers}
+	LiftDenials = api.Op[api.LiftRequest, []incident.Denial]{Name: "LiftDenials", Access: api.RootOnly}
+	// SilenceIncident silences one incident for a few hours, which is announced on every channel.
+	SilenceIncident = api.Op[api.IncidentSilenceRequest, incident.Silence]{Name: "SilenceIncident", Access: api.Approvers}
+	// ApproveCause approves the very words of the cause that agents claim, RejectCause drops it, and SetCause gives a person's own.
+	ApproveCause = api.Op[api.Answer, *incident.Incident]{Name: "ApproveCause", Access: api.Approvers}
+	RejectCause  = api.Op[api.Answer, *incident.Incident]{Name: "RejectCause", Access: api.Approvers}
+	SetCause     = api.Op[api.CauseRequest, *incident.Incident]{Name: "SetCause", Access: api.RootOnly}
+
+	Close = api.Op[api.CloseRequest, api.Closure]{Name: "Close", Access: api.RootOnly}
+	Retry = api.Op[api.IncidentRef, *incident.Incident]{Name: "Retry", Access: api.RootOnly}
 	// Undo takes back the fixes of an incident that can be taken back, also after it has ended.
 	Undo    = api.Op[api.IncidentRef, api.Undoing]{Name: "Undo", Access: api.RootOnly}
 	Silence = api.Op[api.SilenceRequest, incident.Silence]{Name: "Silence", Access: api.RootOnly}
