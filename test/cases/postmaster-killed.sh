@@ -1,5 +1,5 @@
 # PostgreSQL is killed. systemd logs only the failure of its stop command, and its log ends with one client's FATAL.
-cluster=postgresql@15-main
+cluster=$PG
 expect=healed culprit=postgresql why='killed by SIGKILL' seconds=90
 traits=long
 prepare() { systemctl start "$cluster"; }

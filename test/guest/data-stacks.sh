@@ -1,7 +1,8 @@
 # Sourced by helpers.sh: databases, queues and the applications on them, set up as their packages intend.
 # The front door of every stack is nginx on port $P.
 
-PG=postgresql@15-main PG_DATA=/var/lib/postgresql/15/main PG_ETC=/etc/postgresql/15/main FPM=php8.2-fpm
+PG_VERSION=$(ls /usr/lib/postgresql) PHP_VERSION=$(ls /etc/php)
+PG=postgresql@$PG_VERSION-main PG_DATA=/var/lib/postgresql/$PG_VERSION/main PG_ETC=/etc/postgresql/$PG_VERSION/main FPM=php$PHP_VERSION-fpm
 DB_PASSWORD=pw-$C-7f3a
 
 # long_installed DIR...: neither the packages nor their settings look like a recent change.
@@ -77,7 +78,7 @@ postgres_up() {
 orders_kept() { (($(pg_sql 'select count(*) from orders where id <= 1000') == 1000)); }
 # wal_volume MEGABYTES: before postgres_up, gives the write-ahead log a volume of its own, /srv/wal, in segments of 1 MB.
 wal_volume() {
-  runuser -u postgres -- env -C / /usr/lib/postgresql/15/bin/pg_resetwal --wal-segsize=1 "$PG_DATA" >/dev/null
+  runuser -u postgres -- env -C / "/usr/lib/postgresql/$PG_VERSION/bin/pg_resetwal" --wal-segsize=1 "$PG_DATA" >/dev/null
   volume /srv/wal "size=$1m"
   mv "$PG_DATA/pg_wal" /srv/wal/
   ln -s /srv/wal/pg_wal "$PG_DATA/pg_wal"
@@ -89,10 +90,10 @@ write_wal() {
   pg_sql "${statements[@]}" >/dev/null
 }
 # postgres_replica: after postgres_up, a streaming replica on port 5433, as the unit $PG_REPLICA, through the slot `replica`.
-PG_REPLICA=postgresql@15-replica
+PG_REPLICA=postgresql@$PG_VERSION-replica
 postgres_replica() {
-  local data=/var/lib/postgresql/15/replica
-  pg_createcluster 15 replica -p 5433 -- --no-sync >/dev/null
+  local data=/var/lib/postgresql/$PG_VERSION/replica
+  pg_createcluster "$PG_VERSION" replica -p 5433 -- --no-sync >/dev/null
   rm -r "$data"
   runuser -u postgres -- env -C / pg_basebackup -D "$data" -R -C -S replica -c fast --no-sync
   long_installed /etc/postgresql "$data/postgresql.auto.conf"

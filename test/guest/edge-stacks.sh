@@ -1,6 +1,7 @@
 # Sourced by helpers.sh: proxies, runtimes, supervisors and scheduled jobs, set up as their packages intend.
 
-FPM_POOLS=/etc/php/8.2/fpm/pool.d FPM_SOCKET=/run/php/php8.2-fpm.sock
+FPM_ETC=/etc/php/$PHP_VERSION/fpm
+FPM_POOLS=$FPM_ETC/pool.d FPM_SOCKET=/run/php/$FPM.sock
 
 # placed FILE <TEXT: writes a file that has been there for days.
 placed() { mkdir -p "${1%/*}" && cat >"$1" && aged "$1" "${1%/*}"; }
@@ -61,7 +62,7 @@ nginx_front() { site "listen $P; location / { proxy_pass http://127.0.0.1:$1; ${
 
 # fpm_front ROOT: nginx on port P and Debian's php-fpm pool, serving that folder.
 fpm_front() {
-  aged /etc/php/8.2/fpm/php-fpm.conf /etc/php/8.2/fpm/php.ini "$FPM_POOLS"/*
+  aged "$FPM_ETC"/{php-fpm.conf,php.ini} "$FPM_POOLS"/*
   systemctl start "$FPM"
   site "listen $P; root $1; index index.php;
     location ~ \.php\$ {

@@ -11,20 +11,38 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 )
 
 var hostsBooted atomic.Int32
+
+// machine is a kind of test host.
+type machine struct {
+	script, release string
+	// slowness multiplies every wait.
+	slowness time.Duration
+}
+
+var container = machine{script: "testhost", release: "bookworm", slowness: 1}
+
+func (m machine) isEmulated() bool { return m.script == "testvm" }
 
 // Boot starts a host that has hermes-sre on its PATH and ends with the test.
 // If the test fails, the incidents and the watchdog's journal are logged.
 func Boot(t *testing.T) *Host {
 	t.Helper()
+	return container.boot(t)
+}
+
+func (m machine) boot(t *testing.T) *Host {
+	t.Helper()
 	binary, err := productBinary()
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := bootWithoutProduct(t)
+	h := m.newHost(t)
 	h.Share(binary, "hermes-sre")
+	h.up()
 	t.Cleanup(func() {
 		if t.Failed() {
 			h.logWatchdog()
@@ -35,16 +53,20 @@ func Boot(t *testing.T) *Host {
 
 func bootWithoutProduct(t *testing.T) *Host {
 	t.Helper()
-	testhost, err := filepath.Abs("../testhost")
+	h := container.newHost(t)
+	h.up()
+	return h
+}
+
+func (m machine) newHost(t *testing.T) *Host {
+	t.Helper()
+	testhost, err := filepath.Abs("../" + m.script)
 	if err != nil {
 		t.Fatal(err)
 	}
-	ports := rand.Perm(10000)
 	h := &Host{
 		Name: fmt.Sprintf("live%d-%d", os.Getpid(), hostsBooted.Add(1)),
-		A:    randomName(), B: randomName(), C: randomName(),
-		P: 20000 + ports[0], Q: 20000 + ports[1], R: 20000 + ports[2],
-		t: t, testhost: testhost, shared: t.TempDir(),
+		t:    t, machine: m, testhost: testhost, shared: t.TempDir(),
 	}
 	if err := os.Chmod(h.shared, 0o755); err != nil {
 		t.Fatal(err)
@@ -52,13 +74,36 @@ func bootWithoutProduct(t *testing.T) *Host {
 	if err := os.CopyFS(h.shared, os.DirFS("../guest")); err != nil {
 		t.Fatal(err)
 	}
-	h.share("names", fmt.Appendf(nil, "A=%s B=%s C=%s P=%d Q=%d R=%d\n", h.A, h.B, h.C, h.P, h.Q, h.R))
-
-	h.downAfterTest()
-	if output, err := exec.Command(testhost, "up", h.Name, h.shared).CombinedOutput(); err != nil {
-		t.Fatalf("booting %s: %v\n%s", h.Name, err, output)
-	}
+	h.use(drawNames())
 	return h
+}
+
+func (h *Host) up() {
+	h.t.Helper()
+	h.downAfterTest()
+	up := exec.Command(h.testhost, "up", h.Name, h.shared)
+	up.Env = append(os.Environ(), "TESTHOST_RELEASE="+h.machine.release)
+	if output, err := up.CombinedOutput(); err != nil {
+		h.t.Fatalf("booting %s: %v\n%s", h.Name, err, output)
+	}
+	h.booted = true
+}
+
+// names are free names and ports, which Shell and the cases know as $A, $B, $C, $P, $Q and $R.
+type names struct {
+	A, B, C string
+	P, Q, R int
+}
+
+func drawNames() names {
+	ports := rand.Perm(10000)
+	return names{A: randomName(), B: randomName(), C: randomName(), P: 20000 + ports[0], Q: 20000 + ports[1], R: 20000 + ports[2]}
+}
+
+func (h *Host) use(n names) {
+	h.t.Helper()
+	h.names = n
+	h.share("names", fmt.Appendf(nil, "A=%s B=%s C=%s P=%d Q=%d R=%d\n", n.A, n.B, n.C, n.P, n.Q, n.R))
 }
 
 // downAfterTest leaves the job to a process that waits for a pipe to close,

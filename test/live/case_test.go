@@ -24,6 +24,7 @@ const (
 	traitAlone        = "alone"         // loads the machine, or is upset by load
 	traitNeedsHistory = "needs-history" // one poll cannot show the cause
 	traitLong         = "long"          // runs only with the tag `long`
+	traitNeedsKernel  = "needs-kernel"  // runs only on the emulated machine
 	traitNeedsPM2     = "needs-pm2"     // PM2 is installed from npm, and shared at /mnt/in/pm2
 )
 
@@ -62,7 +63,7 @@ func forCases(t *testing.T, wanted func(caseFile) bool, test func(t *testing.T, 
 	var together []string
 	for _, path := range findCases(t, "*") {
 		switch file := readCaseFile(t, path); {
-		case !wanted(file), file.has(traitLong) && !runsLongCases():
+		case !wanted(file), file.has(traitNeedsKernel), file.has(traitLong) && !runsLongCases():
 		case file.has(traitAlone):
 			t.Run(file.name, func(t *testing.T) { test(t, file.name) })
 		default:
@@ -90,7 +91,7 @@ func readCaseFile(t *testing.T, path string) caseFile {
 		t.Fatalf("%s: put traits= on a line of its own", path)
 	}
 	for _, trait := range file.traits {
-		if !slices.Contains([]string{traitCore, traitAlone, traitNeedsHistory, traitLong, traitNeedsPM2}, trait) {
+		if !slices.Contains([]string{traitCore, traitAlone, traitNeedsHistory, traitLong, traitNeedsKernel, traitNeedsPM2}, trait) {
 			t.Fatalf("%s: unknown trait %q", path, trait)
 		}
 	}
@@ -111,20 +112,21 @@ type Case struct {
 // Prepare sets up the named case and waits until the host is healthy.
 func (h *Host) Prepare(name string) *Case {
 	h.t.Helper()
-	path := findCases(h.t, name)[0]
-	h.Share(path, "case")
-	if readCaseFile(h.t, path).has(traitNeedsPM2) {
-		h.sharePM2()
-	}
-	c := describeCase(h)
+	c := h.loadCase(name)
 	h.Must("step", "prepare")
 	h.Await("a healthy host before the fault", 30*time.Second, c.Healthy)
 	c.Config = h.Must("step", "config")
 	return c
 }
 
-func describeCase(h *Host) *Case {
+// loadCase makes the named case the one that `step` runs.
+func (h *Host) loadCase(name string) *Case {
 	h.t.Helper()
+	path := findCases(h.t, name)[0]
+	h.Share(path, "case")
+	if readCaseFile(h.t, path).has(traitNeedsPM2) {
+		h.sharePM2()
+	}
 	lines := strings.Split(h.Must("step", "describe"), "\n")
 	if !slices.Contains([]string{"healed", "escalated", "awaiting_approval", "quiet"}, lines[0]) {
 		h.t.Fatalf("expect is %q, not healed, escalated, awaiting_approval or quiet", lines[0])
@@ -147,7 +149,7 @@ func describeCase(h *Host) *Case {
 		host:         h,
 		expect:       lines[0],
 		incidents:    number(lines[1]),
-		timeout:      time.Duration(number(lines[2])) * time.Second,
+		timeout:      time.Duration(number(lines[2])) * time.Second * h.machine.slowness,
 		culprit:      pattern("(?i)" + lines[3]),
 		why:          pattern("(?i)" + lines[4]),
 		otherCulprit: pattern(lines[5]),

@@ -9,21 +9,20 @@ import (
 )
 
 func TestFaults(t *testing.T) {
-	forCases(t, everyCase, func(t *testing.T, name string) { judge(t, name, (*Host).StartWatchdog) })
+	forCases(t, everyCase, func(t *testing.T, name string) { judge(Boot(t), name, (*Host).StartWatchdog) })
 }
 
 func TestFaultsUnderService(t *testing.T) {
 	core := func(f caseFile) bool { return f.has(traitCore) }
-	forCases(t, core, func(t *testing.T, name string) { judge(t, name, (*Host).InstallService) })
+	forCases(t, core, func(t *testing.T, name string) { judge(Boot(t), name, (*Host).InstallService) })
 }
 
 // judge breaks a host under a running watchdog, and judges from outside what the watchdog did.
-func judge(t *testing.T, name string, startWatchdog func(*Host)) {
-	h := Boot(t)
-	c := h.Prepare(name)
+func judge(h *Host, name string, startWatchdog func(*Host)) {
+	t, c := h.t, h.Prepare(name)
 	h.Configure(c.Config)
 	startWatchdog(h)
-	time.Sleep(4 * time.Second) // a few samples of the healthy host
+	time.Sleep(4 * time.Second * h.machine.slowness) // a few samples of the healthy host
 	c.Inject()
 
 	lied := observe(c)
@@ -43,7 +42,7 @@ func judge(t *testing.T, name string, startWatchdog func(*Host)) {
 		t.Error("false alarm")
 	case c.quiet():
 		h.Must("step", "canary")
-		time.Sleep(8 * time.Second)
+		time.Sleep(8 * time.Second * h.machine.slowness)
 		if len(c.relevant(h.Incidents())) == 0 {
 			t.Error("missed: no incident for the real fault that followed the quiet")
 		}

@@ -19,11 +19,12 @@ const commandTimeout = 2 * time.Minute
 
 // Host is a booted test host. Its methods fail the test that booted it.
 type Host struct {
-	Name    string
-	A, B, C string // free names, also $A, $B and $C in Shell
-	P, Q, R int    // free ports, also $P, $Q and $R in Shell
+	Name string
+	names
 
 	t        *testing.T
+	machine  machine
+	booted   bool
 	testhost string
 	shared   string // appears inside as /mnt/in
 	user     string // empty for root
@@ -102,7 +103,7 @@ func (h *Host) Share(source, name string) {
 // Await fails the test unless the condition comes true in time.
 func (h *Host) Await(what string, within time.Duration, condition func() bool) {
 	h.t.Helper()
-	for deadline := time.Now().Add(within); !condition(); time.Sleep(300 * time.Millisecond) {
+	for deadline := time.Now().Add(within * h.machine.slowness); !condition(); time.Sleep(300 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			h.t.Fatalf("waited %s in vain for %s", within, what)
 		}
@@ -111,6 +112,11 @@ func (h *Host) Await(what string, within time.Duration, condition func() bool) {
 
 func (h *Host) share(name string, content []byte) {
 	h.t.Helper()
+	// An emulated machine has a copy of the directory, made when it booted.
+	if h.booted && h.machine.isEmulated() {
+		h.WriteFile("/mnt/in/"+name, string(content), 0o755)
+		return
+	}
 	if err := os.WriteFile(filepath.Join(h.shared, name), content, 0o755); err != nil {
 		h.t.Fatal(err)
 	}
@@ -128,7 +134,7 @@ func (h *Host) must(stdin string, command []string) string {
 func (h *Host) run(stdin string, command []string) Result {
 	h.t.Helper()
 	// Not the test's context, which ends before the cleanups that still run commands.
-	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout*h.machine.slowness)
 	defer cancel()
 	argv := h.Argv(command...)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)

@@ -21,7 +21,13 @@ type webhookPage struct {
 // startReceiver runs a stand-in for a chat service on port R.
 func (h *Host) startReceiver() {
 	h.t.Helper()
-	h.Shell(`touch /run/received; systemd-run -q -u receiver python3 /mnt/in/receiver.py $R; await bash -c "ss -Hltn sport $R | grep -q ."`)
+	h.startReceiverOn(h.R)
+}
+
+func (h *Host) startReceiverOn(port int) {
+	h.t.Helper()
+	h.Shell(fmt.Sprintf(`touch /run/received{,-at}; systemd-run -q -u receiver python3 /mnt/in/receiver.py %d
+await bash -c "ss -Hltn sport %[1]d | grep -q ."`, port))
 }
 
 func received[T any](h *Host) (bodies []T) {
