@@ -8,6 +8,7 @@ import (
 
 // Stats sums up the incidents that a filter picks.
 type Stats struct {
+	// Host is empty for a whole fleet.
 	Host       string    `json:"host"`
 	At         time.Time `json:"at"`
 	Total      int       `json:"total"`
@@ -30,6 +31,12 @@ type Stats struct {
 	RepeatOffenders []Offender `json:"repeat_offenders"`
 	// SetAside lists the directories that hold a damaged database, whose incidents may be missing here.
 	SetAside []string `json:"set_aside,omitempty"`
+
+	// Fleet marks figures from the fleet's history. There, a fault counts once, for the host that it was on.
+	Fleet  bool           `json:"fleet,omitempty"`
+	ByHost map[string]int `json:"by_host,omitempty"`
+	// Victims counts the incidents that are in no other figure, since their cause is an incident on another host.
+	Victims int `json:"victims,omitempty"`
 }
 
 // Spread describes lengths of time. With a count of zero, its figures are null.
@@ -47,6 +54,8 @@ type Day struct {
 
 // Offender is a thing that was at fault more than once.
 type Offender struct {
+	// Host is set in a fleet's figures.
+	Host   string    `json:"host,omitempty"`
 	Name   string    `json:"name"`
 	Root   string    `json:"root"`
 	Count  int       `json:"count"`
@@ -63,6 +72,10 @@ type Overview struct {
 	// Incidents holds all that are going on, and then the newest of the others.
 	Incidents []*incident.Incident `json:"incidents"`
 	Silences  []incident.Silence   `json:"silences"`
+	// SilencedHost is where the silences of a fleet's overview are in force. Those of the other hosts are not known.
+	SilencedHost string `json:"silenced_host,omitempty"`
+	// Absent names the hosts of the fleet that are not reporting.
+	Absent []string `json:"absent,omitempty"`
 }
 
 // Fingerprints identify the texts that records were read from, so that an unchanged one need not be read again.

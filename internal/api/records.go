@@ -21,11 +21,16 @@ type Filter struct {
 	Status   string `json:"status,omitempty"`
 	// Subject is a part of a subject or of the culprit.
 	Subject string `json:"subject,omitempty"`
+	// Host is one host of the fleet. Only the fleet's operations take it.
+	Host string `json:"host,omitempty"`
 }
 
 // IncidentList is the answer to an IncidentQuery.
 type IncidentList struct {
-	Host      string               `json:"host"`
+	// Host is empty for a whole fleet.
+	Host string `json:"host"`
+	// Fleet marks a list from the fleet's history. There, victims follow their culprit and do not count toward the limit.
+	Fleet     bool                 `json:"fleet,omitempty"`
 	Incidents []*incident.Incident `json:"incidents"`
 	// More is set when the limit left some out.
 	More bool `json:"more"`

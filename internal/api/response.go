@@ -63,6 +63,8 @@ type Finding struct {
 	Verdicts []Verdict `json:"verdicts"`
 	// Similar holds earlier incidents in which the same thing was at fault, newest first. Only Diagnose fills it in.
 	Similar []*incident.Incident `json:"similar,omitempty"`
+	// Elsewhere holds incidents with the same fault on other hosts of the fleet. They are untrusted, and only for reading.
+	Elsewhere []*incident.Incident `json:"elsewhere,omitempty"`
 	// Silence is set by Diagnose when one covers the incident.
 	Silence *incident.Silence `json:"silence,omitempty"`
 	// Lesson is set by Diagnose when the same fault was seen before.

@@ -16,13 +16,15 @@ type Filter struct {
 	Statuses   []Status   `json:"statuses,omitempty"`
 	// Subject is a part of a subject or of the culprit, in any case.
 	Subject string `json:"subject,omitempty"`
+	// Host is one host of a fleet.
+	Host string `json:"host,omitempty"`
 }
 
 // Picks reports whether the incident passes the filter.
 func (f Filter) Picks(i *Incident) bool {
 	return !i.OpenedAt.Before(f.Since) && (f.Until.IsZero() || i.OpenedAt.Before(f.Until)) &&
 		among(f.Severities, i.Severity) && among(f.Categories, i.Category) && among(f.Statuses, i.Status) &&
-		strings.Contains(i.Subjects(), strings.ToLower(f.Subject))
+		strings.Contains(i.Subjects(), strings.ToLower(f.Subject)) && (f.Host == "" || i.Host == f.Host)
 }
 
 func among[T comparable](wanted []T, value T) bool {
