@@ -1,8 +1,6 @@
 package api
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
 	"hermes-sre/internal/incident"
@@ -52,6 +50,8 @@ type Briefing struct {
 	Unwatched    []Period           `json:"unwatched"`
 	Silences     []incident.Silence `json:"silences"`
 	Blind        []incident.Blind   `json:"blind"`
+	// Remedies has the most frequent fault first.
+	Remedies []OpenRemedy `json:"remedies,omitempty"`
 }
 
 // Brief is an incident in a line. A fault that only the briefing has seen has no id.
@@ -103,32 +103,22 @@ type Skill struct {
 	Edited bool `json:"edited"`
 }
 
-// Lesson is what earlier incidents with the same fault teach.
+// Lesson is an incident's lesson, with the body of its prevention skill.
 type Lesson struct {
-	Times int `json:"times"`
-	// Fixes are ranked by how they turned out.
-	Fixes []FixRecord `json:"fixes"`
-	// Skill and Playbook are the name and the body of the prevention skill, if there is one.
-	Skill    string `json:"skill,omitempty"`
+	incident.Lesson
 	Playbook string `json:"playbook,omitempty"`
 }
 
-// FixRecord counts what came of a fix.
-type FixRecord struct {
-	Action   incident.Action `json:"action"`
-	Target   string          `json:"target"`
-	Verified int             `json:"verified"`
-	Relapsed int             `json:"relapsed"`
-	Failed   int             `json:"failed"`
-}
-
-// Tally gives "2 verified, 1 failed".
-func (r FixRecord) Tally() string {
-	var counts []string
-	for n, count := range []int{r.Verified, r.Relapsed, r.Failed} {
-		if count > 0 {
-			counts = append(counts, fmt.Sprint(count, " ", []string{"verified", "relapsed within an hour", "failed"}[n]))
-		}
-	}
-	return strings.Join(counts, ", ")
+// OpenRemedy is a lasting remedy that has not been applied, for a fault that recurs.
+type OpenRemedy struct {
+	// Cause is the kind of the fault's cause.
+	Cause   string `json:"cause"`
+	Culprit string `json:"culprit"`
+	// Times counts the fault's incidents in the last 30 days, and Last is the id of the newest.
+	Times int    `json:"times"`
+	Last  string `json:"last"`
+	// Change is what to do, in whole sentences.
+	Change string `json:"change"`
+	// Found is the setting as it stands, such as "Restart=no". It is empty for a remedy that cannot be checked.
+	Found string `json:"found,omitempty"`
 }

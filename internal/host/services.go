@@ -60,8 +60,10 @@ type Unit struct {
 	// Members lists the loaded units that this one only groups, as Debian's postgresql does its clusters.
 	// Groups lists the names of the units that only group this one.
 	Members, Groups []string
-	Exit            Exit // of the last main process
-	Restarts        int  // automatic ones; a restart by hand resets it
+	Exit            Exit          // of the last main process
+	Restarts        int           // automatic ones; a restart by hand resets it
+	RestartPolicy   string        // Restart=: no, on-failure, always, ...
+	CPUQuota        time.Duration // of each second; zero for none
 	CanReload       bool
 	ReloadFailed    bool     // the command of its latest reload did
 	Triggered       bool     // a socket or a path starts it on demand, and that trigger is active

@@ -59,6 +59,8 @@ type Finding struct {
 	Root string `json:"root"`
 	// Plan holds steps that are all needed, in order.
 	Plan []Step `json:"plan"`
+	// Lesson is nil for a fault that is new.
+	Lesson *Lesson `json:"lesson,omitempty"`
 }
 
 // Incident is the record of one fault.
@@ -85,6 +87,8 @@ type Incident struct {
 	FailedRequests int `json:"failed_requests,omitempty"`
 	// Worst is the first headline at the worst severity so far. It is set while the incident goes on under another.
 	Worst Headline `json:"worst,omitzero"`
+	// FirstDiagnosis is set once the engine has changed its mind. A recurrence will look like that again at first.
+	FirstDiagnosis Diagnosis `json:"first_diagnosis,omitzero"`
 	// Alerts names the alerts of other systems that have fired about the same fault.
 	Alerts []string `json:"alerts,omitempty"`
 	// Attended says how things stood when an agent last acted on the incident or reported it.

@@ -176,7 +176,7 @@ var symptomSpecs = []SymptomSpec{
 	},
 	{
 		Kind: ServerTrouble, Source: SourceServers, Category: Service, Start: AtServer, Sign: "A server reports trouble, {}.",
-		Rating: Rating{P2, "a watched server reports trouble"},
+		Rating: Rating{P2, "a watched server reports trouble"}, Early: GaugeRising,
 	},
 	{
 		Kind: CheckFailed, Source: SourceChecks, Category: Service, Start: AtCheck, Sign: "The check {} fails.",
@@ -248,6 +248,10 @@ var symptomSpecs = []SymptomSpec{
 	},
 	{
 		Kind: UnitDescriptorsRising, Source: SourceUnits, Category: Service, Start: Nowhere, Sign: "{} opens ever more files.",
+		Rating: earlyWarning,
+	},
+	{
+		Kind: GaugeRising, Source: SourceServers, Category: Service, Start: Nowhere, Sign: "A server nears a limit, {}.",
 		Rating: earlyWarning,
 	},
 	// An alert is walked only when its labels name a unit.

@@ -7,6 +7,7 @@ const (
 	MemoryRising          SymptomKind = "memory_rising"
 	UnitMemoryRising      SymptomKind = "unit_memory_rising"
 	UnitDescriptorsRising SymptomKind = "unit_descriptors_rising"
+	GaugeRising           SymptomKind = "gauge_rising"
 )
 
 // EarlyWarningCause is the kind of cause of an incident that a Warning opened.

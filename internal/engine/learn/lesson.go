@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"hermes-sre/internal/api"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/text/human"
@@ -38,16 +37,16 @@ func Recurrences(i *incident.Incident, among []*incident.Incident) []*incident.I
 }
 
 // RankFixes tallies the fixes that ran in some incidents, the most successful first.
-func RankFixes(incidents []*incident.Incident) []api.FixRecord {
-	records := []api.FixRecord{}
+func RankFixes(incidents []*incident.Incident) []incident.FixRecord {
+	records := []incident.FixRecord{}
 	for _, i := range incidents {
 		for _, fix := range i.Fixes {
 			if !slices.Contains([]incident.Outcome{incident.Verified, incident.Relapsed, incident.Failed, incident.Undone}, fix.Outcome) {
 				continue
 			}
-			n := slices.IndexFunc(records, func(r api.FixRecord) bool { return r.Action == fix.Action && r.Target == fix.Subject() })
+			n := slices.IndexFunc(records, func(r incident.FixRecord) bool { return r.Action == fix.Action && r.Target == fix.Subject() })
 			if n < 0 {
-				n, records = len(records), append(records, api.FixRecord{Action: fix.Action, Target: fix.Subject()})
+				n, records = len(records), append(records, incident.FixRecord{Action: fix.Action, Target: fix.Subject()})
 			}
 			switch fix.Outcome {
 			case incident.Verified:
@@ -59,12 +58,12 @@ func RankFixes(incidents []*incident.Incident) []api.FixRecord {
 			}
 		}
 	}
-	slices.SortStableFunc(records, func(a, b api.FixRecord) int { return cmp.Compare(score(b), score(a)) })
+	slices.SortStableFunc(records, func(a, b incident.FixRecord) int { return cmp.Compare(score(b), score(a)) })
 	return records
 }
 
 // score is a rate of success that trusts few tries less than many. A fix that relapsed did at least end the outage.
-func score(r api.FixRecord) float64 {
+func score(r incident.FixRecord) float64 {
 	return (float64(r.Verified) + float64(r.Relapsed)/4 + 0.5) / float64(r.Verified+r.Relapsed+r.Failed+1)
 }
 

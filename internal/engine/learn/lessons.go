@@ -141,7 +141,7 @@ func (l *Lessons) LessonFor(ctx context.Context, i *incident.Incident) *api.Less
 	if len(past) == 0 || i.Cause.Kind == incident.UnknownCause {
 		return nil
 	}
-	lesson := &api.Lesson{Times: len(past), Fixes: RankFixes(past)}
+	lesson := &api.Lesson{Lesson: incident.Lesson{Times: len(past), Last: past[0].ID, LastAt: past[0].OpenedAt, Fixes: RankFixes(past)}}
 	if text, err := l.skills.Read(SkillName(i)); err == nil {
 		lesson.Skill, lesson.Playbook = SkillName(i), redact.CleanLines(Playbook(text), longestPlaybook)
 	}

@@ -10,7 +10,6 @@ import (
 	"text/template"
 	"time"
 
-	"hermes-sre/internal/api"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/software/all"
 	"hermes-sre/internal/text/human"
@@ -131,7 +130,7 @@ func shown(name string) string {
 }
 
 // targetOf leaves out the targets that a program or a stranger names.
-func targetOf(record api.FixRecord) string {
+func targetOf(record incident.FixRecord) string {
 	if action, _ := all.Actions().Find(record.Action); action.Describe != "" {
 		return action.Describe + " that `diagnose` names"
 	}

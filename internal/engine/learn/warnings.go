@@ -47,7 +47,7 @@ func runUps(i *incident.Incident) []incident.Symptom {
 	grew := slices.Contains([]string{"memory_leak", "too_many_workers", "oom_killed"}, f.kind)
 	found := slices.DeleteFunc(slices.Clone(i.Symptoms), func(s incident.Symptom) bool {
 		isMemory := s.Kind == incident.MemoryHigh || s.Kind == incident.UnitMemory
-		return s.Kind.Early() == "" || (isMemory && !grew)
+		return s.Kind.Early() == "" || s.Kind == incident.ServerTrouble || (isMemory && !grew)
 	})
 	unseen := incident.Symptom{Kind: incident.UnitMemory, Subject: f.name}
 	if f.kind == "descriptor_leak" {

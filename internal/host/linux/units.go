@@ -159,6 +159,8 @@ func (p properties) unit() host.Unit {
 		Members:          p.members(),
 		Exit:             exitOf(int(property[int32](p, "ExecMainCode")), int(property[int32](p, "ExecMainStatus")), p.time("ExecMainExitTimestamp")),
 		Restarts:         int(property[uint32](p, "NRestarts")),
+		RestartPolicy:    text("Restart"),
+		CPUQuota:         p.duration("CPUQuotaPerSecUSec"),
 		ReloadFailed:     !slices.Contains([]string{"", "success"}, text("ReloadResult")),
 		CanReload:        property[bool](p, "CanReload"),
 		Outdated:         property[bool](p, "NeedDaemonReload"),

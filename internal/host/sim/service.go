@@ -88,8 +88,11 @@ func (m *Machine) Install(spec Spec) *Service {
 		Type:       cmp.Or(spec.Type, "notify"), Result: "success", CanReload: true, StartTimeout: 90 * time.Second, StopTimeout: 90 * time.Second,
 		Memory: host.Usage{Limit: spec.MemoryMax}, Tasks: host.Usage{Limit: cmp.Or(spec.TasksMax, 4096)},
 		Requires: unitNames(spec.Requires), BindsTo: unitNames(spec.BindsTo),
-		Commands: [][]string{{"/usr/sbin/" + spec.Name}}, UnitFiles: []string{"/etc/systemd/system/" + name},
+		Commands: [][]string{{"/usr/sbin/" + spec.Name}}, UnitFiles: []string{"/etc/systemd/system/" + name}, RestartPolicy: "no",
 	}}
+	if spec.RestartAfter > 0 {
+		s.unit.RestartPolicy = "on-failure"
+	}
 	m.services[name] = s
 	s.installFiles()
 	return s

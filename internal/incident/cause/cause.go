@@ -24,7 +24,29 @@ type Kind struct {
 	Fix string
 	// Never tells the reader which tempting action the engine does not take.
 	Never string
+
+	// Tell says, in a prevention skill, how to tell the fault from the one that looks like it.
+	Tell string
+	// Call is the one tool call that shows it.
+	Call Call
 }
+
+// Call is a tool call that shows a fault. "{}" stands for the argument that names the thing at fault.
+type Call string
+
+// The calls.
+const (
+	InspectService  Call = "inspect_service({})"
+	InspectWorkload Call = "inspect_workload({})"
+	InspectDisk     Call = "inspect_disk({})"
+	InspectNetwork  Call = "inspect_network()"
+	GetLogs         Call = `get_logs({}, level="warning")`
+	GetProcessTree  Call = "get_process_tree({})"
+	GetMetrics      Call = "get_metrics(since_minutes=1440)"
+	GetChanges      Call = "get_changes()"
+	ReadConfig      Call = "read_config({})"
+	CheckHealth     Call = "check_health()"
+)
 
 // Family groups the kinds that other code treats alike. Most kinds belong to none.
 type Family int
