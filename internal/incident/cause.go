@@ -38,6 +38,17 @@ type Cause struct {
 	// FoundBy is set for a confirmed cause, and ApprovedBy once a person has approved its very summary, culprit and remedy.
 	FoundBy    string `json:"found_by,omitempty"`
 	ApprovedBy string `json:"approved_by,omitempty"`
+
+	// Address is the one on another machine at which the walk ended. Unreachable means that not even a refusal came from it.
+	Address     string `json:"address,omitempty"`
+	Unreachable bool   `json:"unreachable,omitempty"`
+	// Host is the host of the fleet on which the cause lies, and Via holds the addresses that lead on to it from Address.
+	Host      string    `json:"host,omitempty"`
+	HostState HostState `json:"host_state,omitempty"`
+	Via       []string  `json:"via,omitempty"`
+	// Incident is the uid of the incident that has the cause, if there is one. IncidentRef names it for people, as db1/INC-3.
+	Incident    string `json:"incident,omitempty"`
+	IncidentRef string `json:"incident_ref,omitempty"`
 }
 
 // Evidence is one observation, redacted.

@@ -24,6 +24,7 @@ func (f *Finding) setHeadline(h Headline) {
 
 // Follow brings the headline of an incident that goes on up to date with a measurement.
 func (i *Incident) Follow(now time.Time, h Headline) {
+	h = i.raisedByVictims(h)
 	if i.Ended() || h == i.Headline() {
 		return
 	}

@@ -91,6 +91,8 @@ type Incident struct {
 	FirstDiagnosis Diagnosis `json:"first_diagnosis,omitzero"`
 	// Alerts names the alerts of other systems that have fired about the same fault.
 	Alerts []string `json:"alerts,omitempty"`
+	// Affected holds the victims on the hosts of the fleet.
+	Affected []Victim `json:"affected,omitempty"`
 	// Attended says how things stood when an agent last acted on the incident or reported it.
 	Attended string `json:"attended,omitempty"`
 	// Flapping and Advice are remarks: neither changes what is done.

@@ -30,6 +30,8 @@ const (
 	CPUHigh             SymptomKind = "cpu_high"
 	CertificateExpiring SymptomKind = "certificate_expiring"
 	HostCrashed         SymptomKind = "host_crashed"
+	HostDown            SymptomKind = "host_down"
+	WatchdogSilent      SymptomKind = "watchdog_silent"
 	HermesFault         SymptomKind = "hermes_fault"
 	AlertFiring         SymptomKind = "alert_firing"
 )
@@ -253,6 +255,15 @@ var symptomSpecs = []SymptomSpec{
 	{
 		Kind: GaugeRising, Source: SourceServers, Category: Service, Start: Nowhere, Sign: "A server nears a limit, {}.",
 		Rating: earlyWarning,
+	},
+	// The watchdog reads these two from the fleet's database.
+	{
+		Kind: HostDown, Source: NotPolled, Category: Network, Start: Nowhere, Sign: "The host {} is down.",
+		Rating: Rating{P0, "a host of the fleet is down"},
+	},
+	{
+		Kind: WatchdogSilent, Source: NotPolled, Category: Service, Start: Nowhere, Sign: "The watchdog of {} is silent.",
+		Rating: Rating{P2, "a host of the fleet is up, and nothing watches it"},
 	},
 	// An alert is walked only when its labels name a unit.
 	{

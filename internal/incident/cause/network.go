@@ -36,6 +36,14 @@ var (
 		Meaning: "A server on another machine accepts connections, but fails requests.",
 		Never:   "Restarting its caller",
 	}
+	HostDown = Kind{
+		Name:    "host_down",
+		Meaning: "Another host of the fleet has stopped its heartbeat without a shutdown, and does not answer.",
+	}
+	WatchdogSilent = Kind{
+		Name:    "watchdog_silent",
+		Meaning: "Another host of the fleet answers, but its watchdog has died or cannot reach the fleet's database.",
+	}
 	ConntrackFull = Kind{
 		Name:    "conntrack_full",
 		Meaning: "The table of tracked connections is full.",
@@ -81,7 +89,7 @@ var (
 func ofNetwork() Table {
 	return Table{
 		NothingListens, WrongAddress, Firewall, NameResolution, NoRoute,
-		RemoteDown, RemoteFailing, ConntrackFull, LocalPortsExhausted, Flood,
+		RemoteDown, RemoteFailing, HostDown, WatchdogSilent, ConntrackFull, LocalPortsExhausted, Flood,
 		CertificateNotLoaded, CertificateExpiring, CertificateExpired, CertificateNotYetValid, BadCertificate,
 	}
 }
