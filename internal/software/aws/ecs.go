@@ -20,6 +20,8 @@ import (
 var tasksNotPlaced = cause.Kind{
 	Name:    "tasks_not_placed",
 	Meaning: "ECS launches no task, as for lack of capacity or of a role.",
+	Tell:    "No task starts, so there is no log. A task that crashes has one.",
+	Call:    cause.InspectWorkload,
 }
 
 // firstTasksWithin is how soon after a deployment a failure shows that its tasks never worked.

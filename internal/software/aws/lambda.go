@@ -19,6 +19,8 @@ var functionTimeout = cause.Kind{
 	Name: "function_timeout", Family: cause.LowLimit,
 	Meaning: "A function runs into its timeout.",
 	Fix:     "Raise the timeout", Never: "Going past the cap; taking no traffic for proof",
+	Tell: "Each failed call lasts exactly as long as the timeout. An error in the code ends it sooner.",
+	Call: cause.InspectWorkload,
 }
 
 // Explain implements diagnose.Explainable. It goes by the way in which most of the invocations fail.

@@ -33,6 +33,8 @@ var Banned = cause.Kind{
 	Name: "proxy_banned", Family: cause.NetworkPath,
 	Meaning: "fail2ban has banned the address of a proxy or a load balancer, and with it all its clients. The jail is named.",
 	Never:   "Lifting the ban, which the jail would make again; a restart",
+	Tell:    "Everybody behind the proxy is shut out, and a direct request works. The rule is fail2ban's, and comes back.",
+	Call:    cause.InspectNetwork,
 }
 
 const remedy = "Lift the ban with `fail2ban-client unban ADDRESS`. Then add the address to ignoreip, " +

@@ -24,11 +24,15 @@ var (
 		Meaning: "The binary logs of MariaDB or MySQL, or a replica's relay logs, fill a disk.",
 		Fix:     "`purge_binlogs`, after approval",
 		Never:   "Deleting them by hand; a restart",
+		Tell:    "The space is in numbered log files beside the data, and the tables have not grown.",
+		Call:    cause.InspectDisk,
 	}
 	TemporaryTables = cause.Kind{
 		Name: "temporary_tables", Family: cause.Data,
 		Meaning: "The temporary files of a statement in MariaDB or MySQL fill a disk. The statement is named, with its client.",
 		Never:   "Deleting them; a restart",
+		Tell:    "The space comes back when one statement ends. Binary logs and tables stay.",
+		Call:    cause.InspectService,
 	}
 )
 

@@ -20,11 +20,15 @@ var (
 		Name:    "host_blocked",
 		Meaning: "MariaDB or MySQL has blocked a client's host, after too many connections that broke off before the login.",
 		Never:   "A restart",
+		Tell:    "One client's address is refused with error 1129, whatever its account. Too many connections refuses everybody.",
+		Call:    cause.GetLogs,
 	}
 	CrashedTable = cause.Kind{
 		Name:    "table_crashed",
 		Meaning: "A table of MariaDB or MySQL is marked as crashed, or is corrupt. The table is named.",
 		Never:   "A restart; a repair, which may drop rows",
+		Tell:    "Only the statements on one table fail, and the server's log names it.",
+		Call:    cause.GetLogs,
 	}
 )
 

@@ -20,6 +20,8 @@ var ConnectionsUsedUp = cause.Kind{
 	Name:    "cache_connections_used_up",
 	Meaning: "memcached has reached its limit of connections, and turns new clients away.",
 	Never:   "A restart, which empties the cache",
+	Tell:    "New clients are turned away while the connected ones work, and memory has room.",
+	Call:    cause.InspectService,
 }
 
 const remedy = "Have the clients close or pool their connections. Or raise -c (--conn-limit; /etc/memcached.conf on Debian), " +

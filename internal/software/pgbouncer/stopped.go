@@ -18,6 +18,8 @@ var Paused = cause.Kind{
 	Name:    "pooler_paused",
 	Meaning: "PgBouncer was given PAUSE or DISABLE, and keeps its clients waiting or turns them away.",
 	Never:   "RESUME or a restart, since a failover or an upgrade may be under way",
+	Tell:    "Clients wait at PgBouncer while PostgreSQL is idle. With an exhausted pool, its connections are in use.",
+	Call:    cause.InspectService,
 }
 
 // logsPause matches the commands that stop and start all databases, and those for one.

@@ -20,6 +20,8 @@ var ArchiveBehind = cause.Kind{
 	Name: "archive_behind", Family: cause.Data,
 	Meaning: "PostgreSQL's `archive_command` fails, hangs or is too slow, so its write-ahead log piles up. The command's error is quoted.",
 	Never:   "Switching archiving off; deleting files from `pg_wal`; a restart",
+	Tell:    "Segments wait to be archived, and no slot is behind.",
+	Call:    cause.InspectService,
 }
 
 const troubleArchive = "archive"

@@ -20,6 +20,8 @@ var TemporaryFiles = cause.Kind{
 	Name: "temporary_files", Family: cause.Data,
 	Meaning: "A query's temporary files fill the disk of PostgreSQL. The query is named, with its client.",
 	Never:   "Deleting the files; a restart",
+	Tell:    "The space is in pgsql_tmp, and comes back when the query ends. The WAL stays.",
+	Call:    cause.InspectService,
 }
 
 const temporaryRemedy = "Set temp_file_limit, so that such a query fails before the disk is full. " +

@@ -17,6 +17,8 @@ var SlotBehind = cause.Kind{
 	Name: "slot_behind", Family: cause.Data,
 	Meaning: "A replication slot makes PostgreSQL keep its write-ahead log, for a consumer that is gone or slow. The slot is named.",
 	Fix:     "Drop an inactive slot, after approval", Never: "Deleting files from `pg_wal`; a restart",
+	Tell: "pg_wal grows while the archiver keeps up, and one slot keeps most of it.",
+	Call: cause.InspectService,
 }
 
 const (

@@ -14,6 +14,8 @@ var Wraparound = cause.Kind{
 	Name:    "wraparound",
 	Meaning: "PostgreSQL has used up half or more of its transaction ids, and stops writing when they run out. What holds vacuum back is named.",
 	Never:   "A restart; cancelling a vacuum",
+	Tell:    "Writes are refused for the age of the transaction ids, with disk space to spare and the server a primary.",
+	Call:    cause.InspectService,
 }
 
 const (

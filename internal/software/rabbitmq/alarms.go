@@ -19,6 +19,8 @@ var Alarm = cause.Kind{
 	Name:    "broker_alarm",
 	Meaning: "RabbitMQ blocks publishers, because its free disk space or its memory has reached its own limit.",
 	Never:   "A restart; lowering the limit; purging a queue",
+	Tell:    "Publishers hang while consumers work, and the broker shows an alarm. A hung broker serves neither.",
+	Call:    cause.InspectService,
 }
 
 // The resources that have an alarm.

@@ -15,6 +15,8 @@ var Unconsumed = cause.Kind{
 	Name:    "queue_unconsumed",
 	Meaning: "A queue of RabbitMQ grows, and has no consumer.",
 	Never:   "A restart of the broker; purging the queue",
+	Tell:    "The queue has no consumer at all. Slow consumers would be listed.",
+	Call:    cause.InspectService,
 }
 
 const (

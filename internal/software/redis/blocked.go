@@ -23,6 +23,8 @@ var SlowCommand = cause.Kind{
 	Name:    "slow_command",
 	Meaning: "Redis runs one command at a time, and a slow command or a script holds up all others. It is named with its client.",
 	Never:   "A restart",
+	Tell:    "Redis takes a whole CPU, and the slow log names the command. A hung or paused server is idle.",
+	Call:    cause.InspectService,
 }
 
 const (

@@ -19,6 +19,8 @@ var ClientLimit = cause.Kind{
 	Name:    "client_limit",
 	Meaning: "Redis is at or near maxclients. The client that holds most of the connections is named.",
 	Fix:     "Restart that client, once others are refused", Never: "Restarting the server",
+	Tell: "New clients are refused while the connected ones work, and memory has room.",
+	Call: cause.InspectService,
 }
 
 // leakedPerProcess is more connections than a process needs if it merely has a few of its own.

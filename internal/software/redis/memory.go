@@ -16,11 +16,15 @@ var (
 		Name:    "cache_full",
 		Meaning: "Redis is at its memory limit, and rejects the very request that fails.",
 		Fix:     "Flush a listed database", Never: "A restart",
+		Tell: "Reads succeed, and writes get OOM. A server that cannot save says MISCONF.",
+		Call: cause.InspectService,
 	}
 	CacheEvicting = cause.Kind{
 		Name:    "cache_evicting",
 		Meaning: "Redis is at its memory limit, and evicts keys that its callers need.",
 		Never:   "A flush",
+		Tell:    "No command fails, and the count of evicted keys rises. A full server without eviction refuses writes.",
+		Call:    cause.InspectService,
 	}
 )
 

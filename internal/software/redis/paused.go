@@ -14,6 +14,8 @@ var Paused = cause.Kind{
 	Name:    "clients_paused",
 	Meaning: "Redis holds back every command, as CLIENT PAUSE has told it to.",
 	Never:   "A restart, since a failover may be under way",
+	Tell:    "Redis is idle and accepts connections, but answers no command. A slow command takes a whole CPU.",
+	Call:    cause.InspectService,
 }
 
 // explainPause tells a paused server from a hung one. It holds back even PING, but rejects an unknown command at once.

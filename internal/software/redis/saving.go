@@ -14,6 +14,8 @@ var CannotSave = cause.Kind{
 	Name:    "cannot_save",
 	Meaning: "Redis cannot write its snapshot or its append-only file, and so may refuse writes. The reason is taken from its log.",
 	Never:   "A restart, which loses unsaved data; switching off stop-writes-on-bgsave-error",
+	Tell:    "Writes get MISCONF, and the last save has failed. A server at its memory limit says OOM.",
+	Call:    cause.InspectService,
 }
 
 var saysWhyNotSaved = regexp.MustCompile(
