@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"time"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/api/render"
@@ -90,8 +91,11 @@ func (l *Log) trouble(err error) {
 
 func (l *Log) repaired(repair api.Repair) { l.Printf("%s", strings.TrimSpace(render.Repair(repair))) }
 
-// round prints each source that can no longer be read, or can be read again.
+// round prints a slow diagnosis, and each source that can no longer be read, or can be read again.
 func (l *Log) round(round *engine.Round) {
+	if round.Diagnosing >= time.Second {
+		l.Printf("the diagnosis took %s", round.Diagnosing.Round(100*time.Millisecond))
+	}
 	blind := map[string]bool{}
 	for _, each := range round.Poll.Blind {
 		blind[each.Source] = true

@@ -78,8 +78,10 @@ type Round struct {
 	// those of units that are starting or stopping.
 	Unconfirmed, Excused []incident.Symptom
 	// Busy means that a fix or a recovery is being verified, so the next round is due within verify.Cadence.
-	Busy  bool
-	Blind []incident.Blind
+	Busy bool
+	// Diagnosing is how long the diagnosis took, by which a page is later than its poll.
+	Diagnosing time.Duration
+	Blind      []incident.Blind
 
 	assessments map[string]*assessment
 	verdicts    map[string]*api.Verdict
@@ -120,7 +122,9 @@ func (l *Loop) round(ctx context.Context, counts bool) (*Round, error) {
 
 	var report diagnose.Report
 	if l.needsDiagnosis(state, s, round, symptoms) {
+		began := l.clock.Now()
 		report, err = l.monitor.explain(ctx, s, symptoms)
+		round.Diagnosing = l.clock.Now().Sub(began)
 		if err != nil {
 			return nil, err
 		}

@@ -105,7 +105,7 @@ func (p *past) note(ctx context.Context, poll *detect.Poll, pollInterval time.Du
 
 func (p *past) learn(ctx context.Context, poll *detect.Poll) {
 	known := p.serviceMap(ctx)
-	machine := survey.New(ctx, p.machine, p.clock, known).With(poll.Containers)
+	machine := poll.Seed(survey.New(ctx, p.machine, p.clock, known))
 	learned := machine.Learn(len(poll.Symptoms()) == 0)
 	learned.Traffic = p.clients.sample(machine, poll)
 	if !reflect.DeepEqual(known, learned) {

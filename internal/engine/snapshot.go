@@ -85,9 +85,7 @@ func (m *monitor) poll(ctx context.Context, detector *detect.Detector) (*snapsho
 }
 
 func (m *monitor) webServers(ctx context.Context, poll *detect.Poll) []web.Server {
-	machine := survey.New(ctx, m.machine, m.clock, survey.Map{}).With(poll.Containers)
-	machine.Having(poll.ProcessTable())
-	return all.Programs.Facts().WebServers(machine)
+	return all.Programs.Facts().WebServers(poll.Seed(survey.New(ctx, m.machine, m.clock, survey.Map{})))
 }
 
 func (s *snapshot) noteHalfRestarts() {

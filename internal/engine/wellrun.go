@@ -62,7 +62,7 @@ func (m *monitor) noteWellRun(ctx context.Context, s *snapshot, state *ledger.St
 		return slices.ContainsFunc(involved, func(name string) bool { return each.Subject == name || each.Subject == knowngood.OfContainer(name) })
 	})
 	programs := all.Programs.Facts()
-	machine := survey.New(ctx, m.machine, m.clock, survey.Map{}).With(s.Containers).Knowing(programs.Layout)
+	machine := s.Seed(survey.New(ctx, m.machine, m.clock, survey.Map{})).Knowing(programs.Layout)
 	w.keeper.Note(&knowngood.Reader{Survey: machine, Archive: m.knownGood(), Roots: programs.DocumentRoots}, subjects, proof)
 }
 

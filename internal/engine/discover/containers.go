@@ -31,8 +31,7 @@ func (s Search) askEngine(ctx context.Context) engineView {
 	if !s.Settings.DiscoversContainers() && !s.Settings.DiscoversProbes() {
 		return engineView{}
 	}
-	processes, _ := s.Observer().Processes(ctx) // with no processes there is no sign
-	if !slices.ContainsFunc(processes, func(p host.Process) bool { return p.ContainerID != "" || p.Name == "dockerd" }) {
+	if !slices.ContainsFunc(s.Processes(), func(p host.Process) bool { return p.ContainerID != "" || p.Name == "dockerd" }) {
 		return engineView{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, engineTimeout)

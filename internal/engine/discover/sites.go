@@ -60,7 +60,7 @@ func (s Search) sites(running []web.Server, services map[string]Service, engine 
 		}
 	}
 	for _, site := range s.Before.Sites {
-		if !s.isRemoved(site, running, engine) {
+		if !slices.Contains(sites, site) && !s.isRemoved(site, running, engine) {
 			add(site)
 		}
 	}

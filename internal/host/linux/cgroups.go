@@ -12,8 +12,12 @@ import (
 	"hermes-sre/internal/host"
 )
 
-// systemdController names the v1 hierarchy in which systemd tracks units.
-const systemdController = "name=systemd"
+const (
+	// systemdController names the v1 hierarchy in which systemd tracks units.
+	systemdController = "name=systemd"
+	// unifiedTree stands in for a controller. No v1 hierarchy has that name, so it selects the v2 tree.
+	unifiedTree = "unified"
+)
 
 // hierarchy is a mounted cgroup tree.
 type hierarchy struct {

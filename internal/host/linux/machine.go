@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -42,7 +43,7 @@ type Machine struct {
 	mountPoints       mountPointCache
 	diskQueries       diskQueries
 	pools             poolCache
-	processUnits      unitCache
+	lastScan          atomic.Pointer[scan]
 	stuckCommandLines sync.Map // by PID
 	systemd           systemdLink
 }

@@ -4,14 +4,11 @@ package linux
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"strconv"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,63 +19,10 @@ import (
 const (
 	tick             = 10 * time.Millisecond // USER_HZ is 100 on every architecture that Go supports
 	kernelThreadFlag = 0x00200000            // PF_KTHREAD
-	// settledAge is the age by which systemd or a container runtime has moved a new process to its cgroup.
-	settledAge = 5 * time.Second
 )
 
-// unitCache holds the units of the settled processes of the last scan. Each scan replaces it, which evicts the dead.
-type unitCache = atomic.Pointer[map[host.ProcessID]owner]
-
 // owner is what the cgroup of a process says about it.
-type owner struct{ unit, containerID string }
-
-// Processes implements host.Processes.
-func (m *Machine) Processes(ctx context.Context) ([]host.Process, error) {
-	names, err := namesIn(m.path("proc"))
-	if err != nil {
-		return nil, fmt.Errorf("list processes: %w", err)
-	}
-	var (
-		reader    statReader
-		known     map[host.ProcessID]owner
-		settled   = make(map[host.ProcessID]owner, len(names))
-		processes = make([]host.Process, 0, len(names))
-		manager   = sync.OnceValue(func() string { return m.managerCgroup(systemdController) })
-		proc      = m.path("proc") + "/"
-		now       = m.uptime()
-		booted    = m.boot.at(now)
-	)
-	if last := m.processUnits.Load(); last != nil {
-		known = *last
-	}
-	for _, name := range names {
-		if name[0] < '1' || name[0] > '9' {
-			continue
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		process, err := reader.read(proc+name+"/stat", int(number(name)))
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) { // gone, or hidden by hidepid
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		process.Started = booted.Add(sinceBoot(process))
-		held, sure := known[process.ProcessID]
-		if !sure {
-			held, sure = m.ownerOf(process, manager)
-		}
-		if sure && now-sinceBoot(process) >= settledAge {
-			settled[process.ProcessID] = held
-		}
-		process.Unit, process.ContainerID = held.unit, held.containerID
-		processes = append(processes, process)
-	}
-	m.processUnits.Store(&settled)
-	return processes, nil
-}
+type owner struct{ unit, containerID, cgroup string }
 
 // Process implements host.Processes.
 func (m *Machine) Process(pid int) (host.Process, error) {
@@ -98,8 +42,9 @@ func (m *Machine) ownerOf(process host.Process, managerCgroup func() string) (he
 	if process.KernelThread {
 		return owner{}, true
 	}
-	group := cgroupIn(readText(m.pidPath(process.PID, "cgroup")), systemdController)
-	return owner{serviceOf(group, managerCgroup()), containerOf(group, managerCgroup())}, group != ""
+	membership := readText(m.pidPath(process.PID, "cgroup"))
+	group := cgroupIn(membership, systemdController)
+	return owner{serviceOf(group, managerCgroup()), containerOf(group, managerCgroup()), cgroupIn(membership, unifiedTree)}, group != ""
 }
 
 func namesIn(dir string) ([]string, error) {

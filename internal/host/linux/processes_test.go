@@ -66,7 +66,29 @@ func TestUnitIsCachedOnlyOnceAProcessHasSettled(t *testing.T) {
 	equal(t, "read afresh", must(m.Process(7))(t).Unit, "c.service")
 	write(t, m.path("proc/7/stat"), statLine(7, "x", "S", 0, justStarted+1))
 	equal(t, "PID reused", listedAfterMoveTo("d.service"), "d.service")
-	equal(t, "entries kept", len(*m.processUnits.Load()), 1)
+	equal(t, "entries kept", len(m.lastScan.Load().settled), 1)
+}
+
+func TestASleepingProcessIsReadAgainOnlyWhenSomethingMoved(t *testing.T) {
+	const counter = "sys/fs/cgroup/system.slice/a.service/cpu.stat"
+	m := fixture(t, "", map[string]string{
+		"proc/self/mountinfo": "30 24 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n",
+		"proc/7/cgroup":       "0::/system.slice/a.service", counter: "usage_usec 10",
+	})
+	listedAfterRename := func(name, state string) string {
+		write(t, m.path("proc/7/stat"), statLine(7, name, state, 0, 1))
+		return must(m.Processes(t.Context()))(t)[0].Name
+	}
+	equal(t, "first", listedAfterRename("a", "S"), "a")
+	equal(t, "before its cgroup's time is known", listedAfterRename("b", "S"), "b")
+	equal(t, "nothing moved", listedAfterRename("c", "S"), "b")
+	write(t, m.path(counter), "usage_usec 11")
+	equal(t, "its cgroup ran", listedAfterRename("d", "S"), "d")
+	write(t, m.path("proc/vmstat"), "pswpout 1")
+	equal(t, "pages were swapped out", listedAfterRename("e", "S"), "e")
+	m.uptime = func() time.Duration { return time.Hour + rereadAfter }
+	equal(t, "much later", listedAfterRename("f", "D"), "f")
+	equal(t, "it was not asleep", listedAfterRename("g", "S"), "g")
 }
 
 func TestOpenFilesTellKindsApart(t *testing.T) {

@@ -56,9 +56,10 @@ func New(ctx context.Context, machine host.Observer, clock host.Clock, known Map
 	}
 }
 
-// With tells a new survey of the containers that a poll has listed.
+// With tells a survey of the containers that a poll has listed.
 func (s *Survey) With(containers []host.Container) *Survey {
 	s.Containers = containers
+	host.NameContainers(s.processes.value, containers)
 	return s
 }
 
@@ -68,9 +69,13 @@ func (s *Survey) Knowing(layouts Layouts) *Survey {
 	return s
 }
 
-// Having gives a new survey the process table that a poll has just read.
-func (s *Survey) Having(processes []host.Process) {
+// Having gives a new survey the processes and the units that a poll has just read. Either may be empty.
+func (s *Survey) Having(processes []host.Process, units []host.Unit) *Survey {
 	s.processes = lazy[[]host.Process]{processes, len(processes) > 0}
+	for _, unit := range units {
+		s.units[unit.Name] = unit
+	}
+	return s
 }
 
 type lazy[T any] struct {

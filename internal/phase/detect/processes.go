@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/text/human"
 )
@@ -19,10 +20,8 @@ type Process struct {
 }
 
 const (
-	// The process table is the most expensive thing to read. On a quiet machine it is read this often, at most.
-	tableInterval = 10 * time.Second
-	// A change in memory use of this many percentage points makes it due at once.
-	memoryMoved = 0.5
+	// The process table is the most expensive thing to read. While no gauge moves, it is read this often.
+	tableInterval = time.Minute
 	// stuckProcesses is how many must be stuck before that is a fault of the machine.
 	stuckProcesses = 5
 	// countedPerUnit bounds the processes of one unit whose descriptors are counted at each poll.
@@ -33,8 +32,8 @@ type processTable struct {
 	at     time.Time
 	rows   []Process
 	err    error
-	fresh  bool // rows have rates
-	memory float64
+	fresh  bool   // rows have rates
+	gauges gauges // at the last reading
 	inIO   int
 }
 
@@ -75,17 +74,50 @@ func (t *processTable) pidsOf(unit string) []int {
 	return pids
 }
 
-func (d *Detector) measureProcesses(ctx context.Context, poll *Poll, wanted bool) {
-	table := &d.processes
-	memory := table.memory
-	if poll.Memory != nil {
-		memory = poll.Memory.Percent()
+// gauges are the cheap figures whose change tells that some process has changed.
+type gauges struct {
+	cpu, memory, load float64
+	unitMemory        map[string]uint64
+}
+
+func (p *Poll) gauges() gauges {
+	g := gauges{unitMemory: make(map[string]uint64, len(p.Units))}
+	if p.CPU != nil {
+		g.cpu = p.CPU.Percent
 	}
+	if p.Memory != nil {
+		g.memory = p.Memory.Percent()
+	}
+	if p.Load != nil {
+		g.load = p.Load.One
+	}
+	for name, unit := range p.Units {
+		g.unitMemory[name] = unit.Memory.Used
+	}
+	return g
+}
+
+func (g gauges) movedFrom(before gauges) bool {
+	const (
+		cpuPoints, memoryPoints, runnableTasks = 10, 0.5, 1
+		unitBytes                              = 4 << 20
+	)
+	for name, used := range g.unitMemory {
+		if was := before.unitMemory[name]; max(used, was)-min(used, was) >= max(was/20, unitBytes) {
+			return true
+		}
+	}
+	return math.Abs(g.cpu-before.cpu) >= cpuPoints || math.Abs(g.memory-before.memory) >= memoryPoints ||
+		math.Abs(g.load-before.load) >= runnableTasks
+}
+
+func (d *Detector) measureProcesses(ctx context.Context, poll *Poll, wanted bool) {
+	table, now := &d.processes, poll.gauges()
 	due := wanted || !table.fresh || table.inIO >= stuckProcesses || len(poll.Symptoms()) > 0 ||
-		poll.At.Sub(table.at).Abs() >= tableInterval || math.Abs(memory-table.memory) >= memoryMoved
+		poll.At.Sub(table.at).Abs() >= tableInterval || now.movedFrom(table.gauges)
 	if due {
 		table.read(ctx, d.machine, d.clock.Now(), poll.Containers)
-		table.memory = memory
+		table.gauges = now
 	}
 	if !poll.saw(incident.SourceProcesses, table.err) {
 		return
@@ -102,11 +134,14 @@ func (d *Detector) measureProcesses(ctx context.Context, poll *Poll, wanted bool
 	poll.note(incident.StuckOnIO, SubjectProcesses, newReading(presentIf(stuck >= stuckProcesses), "%s stuck on I/O", human.Count(stuck, "process")))
 }
 
-// ProcessTable returns the processes without their rates.
-func (p *Poll) ProcessTable() []host.Process {
-	processes := make([]host.Process, len(p.Processes))
+// Seed gives a new survey what the poll has read, so that it is not read again. A diagnosis wants fresh readings instead.
+func (p *Poll) Seed(s *survey.Survey) *survey.Survey {
+	processes, units := make([]host.Process, len(p.Processes)), make([]host.Unit, 0, len(p.Units))
 	for n, row := range p.Processes {
 		processes[n] = row.Process
 	}
-	return processes
+	for _, unit := range p.Units {
+		units = append(units, unit.Unit)
+	}
+	return s.With(p.Containers).Having(processes, units)
 }

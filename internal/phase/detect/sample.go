@@ -2,9 +2,9 @@ package detect
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"hermes-sre/internal/host/recorder"
 	"hermes-sre/internal/text/redact"
@@ -71,18 +71,25 @@ func (p *Poll) Uses() (owners, processes map[string]recorder.Use) {
 func SampleKey(name string) string { return redact.Clean(name, 200) }
 
 func top(all map[string]recorder.Use, always func(name string) bool) map[string]recorder.Use {
+	type named struct {
+		name string
+		recorder.Use
+	}
+	ranked := make([]named, 0, len(all))
+	for name, use := range all {
+		ranked = append(ranked, named{name, use})
+	}
+	slices.SortFunc(ranked, func(a, b named) int { return cmp.Or(cmp.Compare(b.Memory, a.Memory), strings.Compare(a.name, b.name)) })
 	kept := map[string]recorder.Use{}
-	names := slices.Collect(maps.Keys(all))
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(all[b].Memory, all[a].Memory), cmp.Compare(a, b)) })
-	for n, name := range names {
-		if n < LargestKept || always(name) {
-			kept[SampleKey(name)] = all[name]
+	for n, each := range ranked {
+		if n < LargestKept || always(each.name) {
+			kept[SampleKey(each.name)] = each.Use
 		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return all[name].CPU < 1 })
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(all[b].CPU, all[a].CPU) })
-	for _, name := range names[:min(len(names), busiestKept)] {
-		kept[SampleKey(name)] = all[name]
+	ranked = slices.DeleteFunc(ranked, func(each named) bool { return each.CPU < 1 })
+	slices.SortStableFunc(ranked, func(a, b named) int { return cmp.Compare(b.CPU, a.CPU) })
+	for _, each := range ranked[:min(len(ranked), busiestKept)] {
+		kept[SampleKey(each.name)] = each.Use
 	}
 	return kept
 }

@@ -34,7 +34,7 @@ func AskServers(in Input) detect.Asker {
 }
 
 func (s *scene) askServers(owners []detect.Owner, memories detect.Memories) map[detect.Owner]detect.Answer {
-	s.Having(s.Poll.ProcessTable())
+	s.Poll.Seed(s.Survey)
 	answers := map[detect.Owner]detect.Answer{}
 	for _, owner := range owners {
 		at, answer := visit{edge: edge{to: nodeOf(owner)}}, detect.Answer{}
