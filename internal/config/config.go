@@ -55,6 +55,8 @@ type Config struct {
 	Model              string        `yaml:"model"`
 	Advisor            Advisor       `yaml:"advisor"`
 
+	Fleet Fleet `yaml:"fleet"`
+
 	MetricsPort    int    `yaml:"metrics_port"`
 	MetricsAddress string `yaml:"metrics_address"`
 	AlertsPort     int    `yaml:"alerts_port"`
@@ -84,6 +86,12 @@ type Advisor struct {
 	Timeout      Seconds `yaml:"timeout_seconds"`
 }
 
+// Fleet holds the settings of a host whose FleetURLVariable is set.
+type Fleet struct {
+	// DeadAfter is how long this host may send no heartbeat before the others take it for dead.
+	DeadAfter Seconds `yaml:"dead_after_seconds"`
+}
+
 // Seconds may be fractional.
 type Seconds float64
 
@@ -97,6 +105,7 @@ func Defaults() Config {
 		PollInterval: 15, BreachesRequired: 3, CooldownMinutes: 15, Verify: 30, Settle: 120, Announce: 30,
 		Allowlist: Allowlist{}, Limits: map[string]float64{},
 		Model: "claude-sonnet-5-5", Advisor: Advisor{DailyLimit: 20, Timeout: 60},
+		Fleet:          Fleet{DeadAfter: 90},
 		MetricsAddress: "127.0.0.1", AlertsAddress: "127.0.0.1",
 	}
 }

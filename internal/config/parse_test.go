@@ -121,7 +121,7 @@ func TestEverySettingIsRead(t *testing.T) {
 			{Type: Webhook, Name: "ops", Severities: []string{"P0"}, URLEnv: "OPS_URL", SecretEnv: "OPS_TOKEN", Template: `{"text": "{title}"}`},
 			{Type: HermesSend, To: "slack:#ops"},
 		},
-		QuietHoursHoldP0: true, Advisor: Advisor{SendEvidence: true, DailyLimit: 5, Timeout: 10},
+		QuietHoursHoldP0: true, Advisor: Advisor{SendEvidence: true, DailyLimit: 5, Timeout: 10}, Fleet: Fleet{DeadAfter: 45},
 		MetricsPort: 9877, MetricsAddress: "::", AlertsPort: 9878, AlertsAddress: "192.0.2.1",
 	}, mustParse(t, readFixture(t, "testdata/full.yaml")))
 }

@@ -137,6 +137,9 @@ func parseAssignment(line string) (name, value, complaint string) {
 	return name, value, ""
 }
 
+// FleetURLVariable holds the URL of the fleet's database. Setting it makes the host a member.
+const FleetURLVariable = "HERMES_SRE_FLEET_URL"
+
 // AlertsTokenVariable holds the token that Alertmanager must show.
 const AlertsTokenVariable = "HERMES_SRE_ALERTS_TOKEN"
 

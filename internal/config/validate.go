@@ -54,6 +54,7 @@ func (c *Config) validateNumbers(r *Report) {
 	r.Between("announce_seconds", float64(c.Announce), 0, secondsPerDay)
 	r.Between("advisor.daily_limit", float64(c.Advisor.DailyLimit), 0, 10_000)
 	r.Between("advisor.timeout_seconds", float64(c.Advisor.Timeout), shortestWait, 600)
+	r.Between("fleet.dead_after_seconds", float64(c.Fleet.DeadAfter), 1, secondsPerDay)
 }
 
 // warnOfFractions catches a threshold that was meant as a share of one, or as a way to switch the check off.

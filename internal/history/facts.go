@@ -31,6 +31,8 @@ const (
 	BlindnessTold Fact = "blindness_told"
 	// Jobs holds when each of the owner's jobs last succeeded and failed.
 	Jobs Fact = "jobs"
+	// Pruned holds a Pruning.
+	Pruned Fact = "pruned"
 )
 
 // LoadFact leaves into untouched if the fact was never saved.

@@ -47,12 +47,29 @@ func (s *Store) Prune(ctx context.Context, cutoff time.Time, revisions map[strin
 			}
 			deleted = append(deleted, incident.FormatID(number))
 		}
+		if err := notePruning(ctx, tx, cutoff); err != nil {
+			return err
+		}
 		return w.index(ctx)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot prune the history in %s: %w", s.stateDir, err)
 	}
 	return deleted, nil
+}
+
+// Pruning lets a copy of the history tell what was pruned from what was lost.
+type Pruning struct {
+	// Cutoff is the latest so far, in Unix seconds.
+	Cutoff  int64 `json:"cutoff"`
+	Batches int   `json:"batches"`
+}
+
+func notePruning(ctx context.Context, tx *sql.Tx, cutoff time.Time) error {
+	_, err := tx.ExecContext(ctx, `INSERT INTO facts (name, value) VALUES (?1, json_object('cutoff', ?2, 'batches', 1))
+		ON CONFLICT DO UPDATE SET value = json_object('cutoff', max(?2, value ->> 'cutoff'), 'batches', (value ->> 'batches') + 1)`,
+		Pruned, cutoff.Unix())
+	return err
 }
 
 // Discard removes a file that Keep wrote, if it can.

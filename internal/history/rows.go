@@ -167,14 +167,14 @@ func upsert(ctx context.Context, tx *sql.Tx, i *incident.Incident) error {
 type indexed struct{ words, tags string }
 
 func indexedOf(i *incident.Incident) indexed {
-	return indexed{wordsOf(i), tagOf(i.Severity) + " " + tagOf(i.Category) + " " + tagOf(i.Status)}
+	return indexed{WordsOf(i), tagOf(i.Severity) + " " + tagOf(i.Category) + " " + tagOf(i.Status)}
 }
 
 // tagOf spells any value as one token that is no word.
 func tagOf[T ~string](value T) string { return "0t" + hex.EncodeToString([]byte(value)) }
 
-// wordsOf is the text that a search looks in. Its first line names the incident, and its second says what happened.
-func wordsOf(i *incident.Incident) string {
+// WordsOf is the text that a search looks in. Its first line names the incident, and its second says what happened.
+func WordsOf(i *incident.Incident) string {
 	words := []string{
 		strings.Join([]string{i.ID, i.Host, string(i.Severity), string(i.Category), i.Cause.Kind, i.Subject, i.Cause.Culprit}, " "),
 		headlineOf(i), i.Notes.Analysis, i.Notes.Prevention, i.Advice.Explanation, i.Closed.Reason,

@@ -69,7 +69,7 @@ func (s *Store) Search(ctx context.Context, query Query) (Found, error) {
 	for _, i := range spooled {
 		key := wordsKey(i.OpenedAt, numberOf(i))
 		hits = slices.DeleteFunc(hits, func(h hit) bool { return h.key == key })
-		if score := wanted.score([]byte(wordsOf(i))); score > 0 && selected.matches(i) {
+		if score := wanted.score([]byte(WordsOf(i))); score > 0 && selected.matches(i) {
 			hits = append(hits, hit{key: key, score: score, spooled: i})
 		}
 	}
@@ -83,7 +83,7 @@ func (s *Store) Search(ctx context.Context, query Query) (Found, error) {
 	pattern := wanted.pattern()
 	found.Snippets = map[string]string{}
 	for _, i := range found.Incidents {
-		found.Snippets[i.UID] = snippet(wordsOf(i), pattern)
+		found.Snippets[i.UID] = snippet(WordsOf(i), pattern)
 	}
 	return found, nil
 }

@@ -69,6 +69,7 @@ notify:
   - {type: hermes, to: "slack:#ops"}
 quiet_hours_hold_p0: true
 advisor: {send_evidence: true, daily_limit: 5, timeout_seconds: 10}
+fleet: {dead_after_seconds: 45}
 metrics_port: 9877
 metrics_address: "::"
 alerts_port: 9878

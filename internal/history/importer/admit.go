@@ -22,6 +22,9 @@ const (
 	longestName   = 300
 )
 
+// longestList is far above the length of any list that the engine writes.
+const longestList = 2000
+
 var uidShape = regexp.MustCompile(`^[0-9A-Za-z_-]{8,64}$`)
 
 // Admit makes a record from a file fit to be stored on a host: ended, marked as imported, and with its text cleaned and redacted.
@@ -48,17 +51,30 @@ func Admit(record api.ImportRecord, host string) error {
 
 // clean is the slow part of Admit, which needs nothing of the host.
 func clean(i *incident.Incident) error {
+	if err := Clean(i); err != nil {
+		return err
+	}
+	i.Imported = cmp.Or(i.Imported, &incident.Import{Format: incident.ArchiveFormat})
+	return nil
+}
+
+// Clean checks a record that was written elsewhere, and cleans, redacts and shortens all of its text.
+func Clean(i *incident.Incident) error {
 	if err := check(i); err != nil {
 		return err
 	}
-	origin := *cmp.Or(i.Imported, &incident.Import{})
-	if origin.Format != incident.CommanderFormat {
-		origin.Format = incident.ArchiveFormat
-	}
-	origin.Report, origin.FormerID = redact.CleanLines(strings.TrimSpace(origin.Report), longestReport), redact.Clean(origin.FormerID, 40)
+	origin := i.Imported
 	i.Imported = nil
 	cleanAll(reflect.ValueOf(i))
-	i.Imported = &origin
+	if origin != nil {
+		i.Imported = &incident.Import{
+			Format: incident.ArchiveFormat, FormerID: redact.Clean(origin.FormerID, 40),
+			Report: redact.CleanLines(strings.TrimSpace(origin.Report), longestReport),
+		}
+		if origin.Format == incident.CommanderFormat {
+			i.Imported.Format = origin.Format
+		}
+	}
 	for _, name := range []*string{&i.ID, &i.Host, &i.Subject, &i.Title, &i.Root, &i.Cause.Kind, &i.Cause.Culprit, (*string)(&i.Category)} {
 		if strings.Contains(*name, "\n") || len(*name) > longestName {
 			*name = redact.Clean(*name, longestName)
@@ -125,6 +141,9 @@ func cleanAll(value reflect.Value) {
 			cleanAll(value.Field(n))
 		}
 	case reflect.Slice:
+		if value.Len() > longestList && value.CanSet() {
+			value.SetLen(longestList)
+		}
 		for n := range value.Len() {
 			cleanAll(value.Index(n))
 		}
