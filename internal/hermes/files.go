@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	hermessre "hermes-sre"
 	"hermes-sre/internal/host/safefile"
-	"hermes-sre/skills"
 )
 
 const (
@@ -72,13 +72,13 @@ func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(cont
 // shippedFiles holds every file of the skill pack by the path that it has, or will get, in Hermes's directory.
 func (h Home) shippedFiles() (map[string][]byte, error) {
 	files, installed := map[string][]byte{}, h.installedSkills()
-	return files, fs.WalkDir(skills.Files, ".", func(name string, file fs.DirEntry, err error) error {
+	return files, fs.WalkDir(hermessre.Skills, ".", func(name string, file fs.DirEntry, err error) error {
 		if err != nil || file.IsDir() {
 			return err
 		}
 		skill, inner, _ := strings.Cut(name, "/")
 		// A second skill of the same name, in another category, would make Hermes refuse both.
-		files[filepath.Join(cmp.Or(installed[skill], filepath.Join("skills", skill)), inner)], err = skills.Files.ReadFile(name)
+		files[filepath.Join(cmp.Or(installed[skill], filepath.Join("skills", skill)), inner)], err = fs.ReadFile(hermessre.Skills, name)
 		return err
 	})
 }

@@ -6,14 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
 
+	hermessre "hermes-sre"
 	"hermes-sre/internal/text/redact"
-	"hermes-sre/skills"
 )
 
 const (
@@ -83,7 +84,7 @@ func (h Home) incidentSkill() ([]byte, error) {
 	if directory := h.installedSkills()[incidentSkill]; directory != "" {
 		return os.ReadFile(h.path(directory, skillFile))
 	}
-	return skills.Files.ReadFile(incidentSkill + "/" + skillFile)
+	return fs.ReadFile(hermessre.Skills, incidentSkill+"/"+skillFile)
 }
 
 // usageFile does without when the disk is full: the model must still be woken for that.

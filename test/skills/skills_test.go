@@ -15,23 +15,31 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	hermessre "hermes-sre"
 	"hermes-sre/internal/cli"
 	"hermes-sre/internal/host/hosttest"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/checkup"
 	"hermes-sre/internal/software/all"
-	"hermes-sre/skills"
 )
 
 // pages holds the text of every file of the pack, by its path.
 func pages(t *testing.T) map[string]string {
 	texts := map[string]string{}
 	for _, pattern := range []string{"*/*.md", "*/references/*"} {
-		for _, name := range hosttest.Must(fs.Glob(skills.Files, pattern))(t) {
-			texts[name] = string(hosttest.Must(skills.Files.ReadFile(name))(t))
+		for _, name := range hosttest.Must(fs.Glob(hermessre.Skills, pattern))(t) {
+			texts[name] = string(hosttest.Must(fs.ReadFile(hermessre.Skills, name))(t))
 		}
 	}
 	return texts
+}
+
+func TestACopyOfTheDirectoryHoldsOnlySkills(t *testing.T) {
+	for _, entry := range hosttest.Must(os.ReadDir("../../skills"))(t) {
+		if _, err := fs.Stat(hermessre.Skills, entry.Name()+"/SKILL.md"); err != nil {
+			t.Errorf("skills/%s is no skill", entry.Name())
+		}
+	}
 }
 
 func TestEachSkillStandsAlone(t *testing.T) {
@@ -90,7 +98,7 @@ func newVocabulary(t *testing.T) vocabulary {
 		"cronjob": {"action": {[]string{"create", "list", "update", "run", "pause"}}, "job_id": {}, "name": {}, "schedule": {}, "script": {}, "no_agent": {}, "deliver": {}, "skills": {}, "prompt": {}},
 	}}
 	// The tests of the tools hold these snapshots to what is served.
-	for _, snapshot := range hosttest.Must(filepath.Glob("../internal/mcp/testdata/*.json"))(t) {
+	for _, snapshot := range hosttest.Must(filepath.Glob("../../internal/mcp/testdata/*.json"))(t) {
 		var tool struct {
 			Name        string
 			InputSchema struct{ Properties map[string]argument }
