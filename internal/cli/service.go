@@ -10,11 +10,30 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"hermes-sre/internal/api"
+	"hermes-sre/internal/api/op"
 	"hermes-sre/internal/daemon/install"
 )
 
 func newServiceCommand(app *app) *cobra.Command {
-	return group("service", "Install or remove the hardened system service", newServiceInstallCommand(app), newServiceUninstallCommand(app))
+	return group("service", "Install, reload or remove the hardened system service",
+		newServiceInstallCommand(app), newServiceReloadCommand(app), newServiceUninstallCommand(app))
+}
+
+func newServiceReloadCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "reload", Short: "Have the service read its settings again, and wait until they are in force", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if app.Service == "" {
+				return errors.New("the system service is not installed; a watchdog that you started yourself reloads on SIGHUP")
+			}
+			answer, err := ask(command.Context(), app, op.Reload, api.Nothing{})
+			if err != nil {
+				return err
+			}
+			return app.print(answer, "The settings are in force.")
+		},
+	}
 }
 
 func newServiceInstallCommand(app *app) *cobra.Command {

@@ -7,11 +7,13 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/api/op"
 	"hermes-sre/internal/api/render"
 	"hermes-sre/internal/api/socket"
 	"hermes-sre/internal/config"
@@ -31,6 +33,7 @@ type watchCommand struct {
 	once, dryRun, validate, listen bool
 	noNotify, showBaseline         bool
 	dispatcher                     *daemon.Dispatcher
+	reloading                      sync.Mutex
 }
 
 func newWatchCommand(app *app) *cobra.Command {
@@ -165,7 +168,7 @@ func (w *watchCommand) runUntilStopped(ctx context.Context, watchdog *daemon.Wat
 			case <-ctx.Done():
 				return
 			case <-hangups:
-				w.reload(ctx, watchdog)
+				_ = w.reload(ctx, watchdog) // it has logged the error
 			}
 		}
 	}()
@@ -173,7 +176,7 @@ func (w *watchCommand) runUntilStopped(ctx context.Context, watchdog *daemon.Wat
 		return err
 	}
 	served := make(chan error, 1)
-	if err := w.serve(ctx, watchdog.Engine, func(err error) { served <- err; stop() }); err != nil {
+	if err := w.serve(ctx, watchdog, func(err error) { served <- err; stop() }); err != nil {
 		return err
 	}
 	w.announce(watchdog)
@@ -182,7 +185,7 @@ func (w *watchCommand) runUntilStopped(ctx context.Context, watchdog *daemon.Wat
 }
 
 // serve calls done when it has stopped serving, which is when ctx ends or the socket fails.
-func (w *watchCommand) serve(ctx context.Context, engine *engine.Engine, done func(error)) error {
+func (w *watchCommand) serve(ctx context.Context, watchdog *daemon.Watchdog, done func(error)) error {
 	if !w.listen {
 		context.AfterFunc(ctx, func() { done(nil) })
 		return nil
@@ -198,7 +201,10 @@ func (w *watchCommand) serve(ctx context.Context, engine *engine.Engine, done fu
 	if err != nil {
 		return err
 	}
-	go func() { done(socket.Serve(ctx, listener, engine.Handlers, engine.Config)) }()
+	admitHermes(watchdog)
+	reload := op.Reload.Handle(func(ctx context.Context, none api.Nothing) (api.Nothing, error) { return none, w.reload(ctx, watchdog) })
+	handlers := append(slices.Clone(watchdog.Engine.Handlers), reload)
+	go func() { done(socket.Serve(ctx, listener, handlers, watchdog.Engine.Config)) }()
 	return nil
 }
 
@@ -208,35 +214,4 @@ func (w *watchCommand) announce(watchdog *daemon.Watchdog) {
 		mode = "allowed fixes run unattended"
 	}
 	watchdog.Log.Printf("watching %s every %s; %s; the history is in %s", cfg.HostName, human.Duration(cfg.PollInterval.Duration()), mode, cfg.StateDir)
-}
-
-func (w *watchCommand) reload(ctx context.Context, watchdog *daemon.Watchdog) {
-	old := watchdog.Engine.Config()
-	cfg, warnings, err := w.settings.load(ctx, w.app)
-	for _, warning := range warnings {
-		watchdog.Log.Printf("%s", warning)
-	}
-	if err == nil && cfg.IsEmpty() && !old.IsEmpty() {
-		err = fmt.Errorf("%s is empty or gone, as after a write that failed; to run on the defaults, restart the watchdog", old.Path)
-	}
-	if err != nil {
-		watchdog.Log.Printf("%v\nthe new settings were refused, and the old ones stay in force", err)
-		return
-	}
-	if cfg.StateDir != old.StateDir {
-		watchdog.Log.Printf("warning: state_dir changes only with a restart; the history stays in %s", old.StateDir)
-		cfg.StateDir = old.StateDir
-	}
-	if w.listen {
-		for _, path := range install.OutsideSandbox(cfg, w.Machine) {
-			watchdog.Log.Printf("warning: %s is allowed, but outside the service's sandbox; run `sudo hermes-sre service install --yes` again", path)
-		}
-	}
-	if listenersOf(cfg) != listenersOf(old) {
-		watchdog.Log.Printf("warning: the ports and addresses for metrics and alerts change only with a restart")
-	}
-	watchdog.Engine.Reconfigure(cfg)
-	w.dispatcher.Reload()
-	watchdog.Log.Printf("the settings were reloaded")
-	watchdog.Wake.Ring()
 }

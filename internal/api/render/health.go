@@ -16,13 +16,15 @@ import (
 
 func newPage() *page.Page { return &page.Page{LabelWidth: len("cause")} }
 
+const nothingWatched = "NO SERVICE OR SITE IS WATCHED, so an outage may go unreported. Name them in watched_services and probes."
+
 // Health words one look at the host.
 func Health(health api.Health) string {
 	p := newPage()
 	p.Line("%s (%s).", verdictOn(health), human.Stamp(health.At))
 	watched := watchedLines(health.Watched)
 	if len(watched) == 0 {
-		p.Line("NO SERVICE OR SITE IS WATCHED, so an outage may go unreported. Name them in watched_services and probes.")
+		p.Line(nothingWatched)
 	}
 	for _, finding := range health.Findings {
 		writeFinding(p, finding.Incident)
@@ -39,6 +41,22 @@ func Health(health api.Health) string {
 	p.List("Watched:", watched)
 	writeRunbooks(p, health.Runbooks)
 	p.List("Vitals:", health.Vitals)
+	return p.String()
+}
+
+// Watching gives the verdict on the host in one line, and ends with what is watched.
+func Watching(health api.Health) string {
+	p := newPage()
+	if health.Status == api.Healthy {
+		p.Line("%s.", verdictOn(health))
+	} else {
+		p.Line("%s. `sudo hermes-sre check` says more.", verdictOn(health))
+	}
+	watched := watchedLines(health.Watched)
+	if len(watched) == 0 {
+		p.Line(nothingWatched)
+	}
+	p.List("Watched:", append([]string{"the machine: CPU, memory, disks, and any unit that fails"}, watched...))
 	return p.String()
 }
 

@@ -137,7 +137,7 @@ func decodeRequest(body []byte, request any) error {
 	return nil
 }
 
-// authorize need not look up the group: the socket's mode lets nobody else connect.
+// authorize need not look up the group: the socket's permissions let nobody else connect.
 func (s *server) authorize(uid uint32, needed api.Access) error {
 	switch {
 	case uid == 0, needed == api.Members, needed == api.Approvers && s.settings().ApproveInChat:

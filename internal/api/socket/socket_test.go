@@ -34,8 +34,8 @@ func scripted(act func(context.Context) error) api.Handlers {
 	}
 }
 
-// operations are those of a real engine.
-var operations = engine.New(engine.Options{Store: history.InMemory(), Config: new(config.Defaults())}).Handlers
+// operations are those of a real engine, and the one that the service adds.
+var operations = append(engine.New(engine.Options{Store: history.InMemory(), Config: new(config.Defaults())}).Handlers, op.Reload.Handle(nil))
 
 func succeed(context.Context) error { return nil }
 
@@ -110,7 +110,7 @@ func TestEveryOperationIsGuarded(t *testing.T) {
 	for _, method := range operations {
 		isAnswer := slices.Contains([]string{"Question", "Approve", "Proceed", "Deny", "Ack"}, method.Name)
 		isControl := isAnswer || slices.Contains([]string{
-			"Unseen", "Import", "Repair", "Close", "Retry", "Undo", "Silence", "EndSilences", "TestChannels", "Prune",
+			"Unseen", "Import", "Repair", "Close", "Retry", "Undo", "Silence", "EndSilences", "TestChannels", "Prune", "Reload",
 		}, method.Name)
 		for _, caller := range []struct {
 			uid                    uint32

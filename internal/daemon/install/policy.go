@@ -113,7 +113,6 @@ func (p *Plan) admit(ctx context.Context, account string) (created bool, err err
 	}
 	if !slices.Contains(groups, socket.Group) {
 		p.command("gpasswd", "-a", account, socket.Group)
-		p.note("%s must log in again, and Hermes must be restarted, before the new group counts.", account)
 	}
 	return created, nil
 }

@@ -15,9 +15,11 @@ import (
 )
 
 // observeOnly is the config of a host that has none.
-const observeOnly = `# Settings of the hermes-sre service. As they stand it watches and diagnoses, and fixes nothing.
-# After a change, run: sudo hermes-sre service install --yes
+const observeOnly = `# Settings of the hermes-sre service. It fixes only what remediation_allowlist names.
+# After a change, run: sudo systemctl reload hermes-sre
+# A new path in remediation_allowlist needs this instead: sudo hermes-sre setup
 
+# While watched_services and probes are left out, they are discovered and kept up to date.
 # watched_services: [nginx]
 # remediation_allowlist:
 #   restart_services: [nginx]

@@ -21,6 +21,8 @@ type Action struct {
 	// Permits leads the allowed targets in the install preview. It is a format for the values of Allow.Limits.
 	Permits string
 	Doc     Doc
+	// Offers holds, by a program's name, the entry that setup offers on a host which runs that program. It is optional.
+	Offers map[string]string
 
 	// Platform is set for an action on a workload, which is fixed only while it is watched.
 	Platform *detect.Platform

@@ -23,7 +23,7 @@ var RestartContainer = Action{
 	},
 	Platform: detect.Docker,
 	Resolve: func(_ *View, step incident.Step) Target {
-		return Target{Step: step, ExactOnly: exactIfVital(isVital(step.Target))}
+		return Target{Step: step, ExactOnly: exactIfVital(IsVital(step.Target))}
 	},
 	Prepare: prepareContainerRestart,
 }

@@ -73,7 +73,7 @@ func resolvePaths(v *View, step incident.Step) Target {
 	}
 	action, _ := v.Actions.Find(step.Action)
 	entries := action.Allow.In(v.Config)
-	vital := isVital(step.Unit)
+	vital := IsVital(step.Unit)
 	for _, each := range paths {
 		if !slices.ContainsFunc(entries, func(entry string) bool { return v.covers(entry, each) && (!vital || isExact(entry)) }) {
 			return Target{Step: step, Entry: each, ExactOnly: exactIfVital(vital), CoveredBy: func(string) bool { return false }}

@@ -89,7 +89,7 @@ func resolveProcess(v *View, step incident.Step) Target {
 	if t.Refusal != nil {
 		return Target{Step: t.Step, Refusal: t.Refusal}
 	}
-	vital := isVital(process.Name) || isVital(process.Unit) || v.isHermes(process.PID)
+	vital := IsVital(process.Name) || IsVital(process.Unit) || v.isHermes(process.PID)
 	return Target{Step: t.Step, Entry: process.Name, ExactOnly: exactIfVital(vital)}
 }
 

@@ -8,8 +8,8 @@ import (
 	"hermes-sre/internal/text/match"
 )
 
-// isVital reports whether a unit or a program keeps the machine reachable or watched. Only its exact name allows a fix on it.
-func isVital(name string) bool {
+// IsVital reports whether a unit or a program keeps the machine reachable or watched. Only its exact name allows a fix on it.
+func IsVital(name string) bool {
 	vital := []string{
 		"ssh", "sshd*", "ssh@*", "dropbear*", "dbus*", "systemd", "systemd-*", "getty@*", "serial-getty@*", "user@*", "rescue", "emergency",
 		"network", "networking", "ifup*", "NetworkManager*", "dhcpcd*", "dhclient*", "wpa_supplicant*", "nftables", "firewalld", "ufw",
@@ -33,6 +33,6 @@ func exactIfVital(vital bool) string {
 
 // ExactOnlyFor gives the reason for Target.ExactOnly, or "", for a target that has some names and runs some processes.
 func (v *View) ExactOnlyFor(names []string, processes []host.Process) string {
-	runsVital := func(process host.Process) bool { return isVital(process.Name) || v.isHermes(process.PID) }
-	return exactIfVital(slices.ContainsFunc(names, isVital) || slices.ContainsFunc(processes, runsVital))
+	runsVital := func(process host.Process) bool { return IsVital(process.Name) || v.isHermes(process.PID) }
+	return exactIfVital(slices.ContainsFunc(names, IsVital) || slices.ContainsFunc(processes, runsVital))
 }

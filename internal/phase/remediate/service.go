@@ -109,7 +109,7 @@ func resolveUnit(v *View, step incident.Step) Target {
 		return Unresolved(step, "this program runs inside %s, and could not see the fix through", unit.Name)
 	}
 	// A target or a mount takes whatever depends on it along.
-	vital := isVital(unit.Name) || slices.ContainsFunc(unit.Aliases, isVital) || path.Ext(unit.Name) != ".service"
+	vital := IsVital(unit.Name) || slices.ContainsFunc(unit.Aliases, IsVital) || path.Ext(unit.Name) != ".service"
 	return Target{Step: step, Entry: human.Unit(unit.Name), ExactOnly: exactIfVital(vital), CoveredBy: func(entry string) bool {
 		if match.IsGlob(entry) {
 			return config.MatchUnit([]string{entry}, unit.Name)

@@ -15,8 +15,12 @@ import (
 )
 
 func (f fix) action(dialects []*Dialect) remediate.Action {
+	offers := map[string]string{}
+	for _, dialect := range dialects {
+		offers[dialect.Program] = dialect.Types[0] + "/*"
+	}
 	return remediate.Action{
-		Name: f.name, Permits: f.permits, Doc: f.doc, Transient: true,
+		Name: f.name, Permits: f.permits, Doc: f.doc, Offers: offers, Transient: true,
 		Allow:   config.List{Key: f.key, Rules: []config.Rule{config.Glob, namesDatabase}, Advise: adviseUnknownServer},
 		Resolve: func(v *remediate.View, step incident.Step) remediate.Target { return f.resolve(v, dialects, step) },
 		Prepare: func(v *remediate.View, step incident.Step) remediate.Task { return f.prepare(v, dialects, step) },
