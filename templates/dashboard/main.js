@@ -1,15 +1,14 @@
-const mostCategories = 8;
-
+document.body.prepend(oldNotice());
 showNow();
+watchAge();
 byId("empty").hidden = stats.total > 0;
 byId("past").hidden = stats.total === 0;
 
 showFigures();
 showTrend();
 showBars("severities", "severity", Object.entries(stats.by_severity), (severity) => [severity, " ", quiet(severityNames[severity])]);
-const categories = Object.entries(stats.by_category).sort(([, a], [, b]) => b - a);
-showBars("categories", "category", categories.slice(0, mostCategories), (category) => category);
-if (categories.length > mostCategories) byId("categories").append(quiet(`and ${categories.length - mostCategories} more`));
+showLargest("categories", "category", stats.by_category);
+if (stats.fleet) showLargest("hosts", "host", stats.by_host ?? {});
 showOffenders();
 
 const statesPresent = new Set(incidents.map(stateOf));
@@ -18,17 +17,18 @@ if (stats.total > incidents.length) {
   byId("left-out").hidden = false;
   byId("left-out").append(...withCode(
     `The figures and charts count all ${number(stats.total)}. To keep this file small, the table leaves out ` +
-    `${count(stats.total - incidents.length, "older incident")}; \`hermes-sre history search\` finds them.`));
+    `${count(stats.total - incidents.length, "older incident")}; \`hermes-sre history search${stats.fleet ? " --fleet" : ""}\` finds them.`));
 }
-showTable();
+keepPlace();
+ignoreDoubleClicks();
+closeOnBackdrop();
 
-byId("search").addEventListener("input", () => showTable());
-byId("state").addEventListener("change", () => showTable());
+byId("search").addEventListener("input", ({ target }) => showTable({ search: target.value }));
+byId("state").addEventListener("change", ({ target }) => showTable({ state: target.value }));
 byId("export").addEventListener("click", exportTable);
 byId("more").addEventListener("click", showMore);
-byId("incident").addEventListener("click", (event) => event.target === event.currentTarget && byId("incident").close());
 document.addEventListener("keydown", (event) => {
-  if (event.key === "/" && !event.target.matches("input, select") && !byId("incident").open) {
+  if (event.key === "/" && !event.target.matches("input, select") && !dialog.open) {
     event.preventDefault();
     byId("search").focus();
   }

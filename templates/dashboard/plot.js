@@ -1,11 +1,11 @@
 // Times in a plot are seconds since the incident was opened.
 
-function plot(incident, width) {
-  const at = (time) => secondsBetween(incident.opened_at, time);
-  const fixes = (incident.fixes ?? []).filter((fix) => fix.began_at).map((fix) => at(fix.began_at));
-  const course = incident.metric?.points?.length > 1 ? metricCourse(incident.metric) : symptomCourse(incident, at);
-  if (!course) return null;
+const secondOf = (incident, time) => secondsBetween(incident.opened_at, time);
+const courseOf = (incident) => (incident.metric?.points?.length > 1 ? metricCourse(incident.metric) : symptomCourse(incident));
 
+function plot(incident, width) {
+  const fixes = (incident.fixes ?? []).filter((fix) => fix.began_at).map((fix) => secondOf(incident, fix.began_at));
+  const course = courseOf(incident);
   const height = course.isMetric ? 190 : 120;
   const edge = { left: 52, right: 12, top: 22, bottom: 24 };
   const last = course.points.at(-1);
@@ -17,7 +17,7 @@ function plot(incident, width) {
   const label = (text, left, top, anchor, kind = "") => svg("text", { x: left, y: top, "text-anchor": anchor, class: kind }, text);
   const timeOf = (second) => clock(new Date(incident.opened_at).getTime() + second * 1000);
 
-  const picture = svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": course.caption },
+  return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": course.caption },
     fixes.length > 0 && svg("rect", { class: "after", x: x(fixes.at(-1)), y: edge.top, width: x(to) - x(fixes.at(-1)), height: y(0) - edge.top }),
     course.levels.map(([value, name]) => [
       svg("line", { class: "grid", x1: edge.left, x2: x(to), y1: y(value), y2: y(value) }),
@@ -29,8 +29,8 @@ function plot(incident, width) {
       svg("circle", { cx: x(second), cy: y(value), r: 2.5 }, svg("title", {}, `${timeOf(second)}: ${value} ${incident.metric.unit}`))),
     fixes.map((second) => svg("line", { class: "fix", x1: x(second), x2: x(second), y1: edge.top - 4, y2: y(0) })),
     fixes.length > 0 && label("fix", x(fixes.at(-1)), edge.top - 9, "middle", "fix"),
+    stretched && label("time stretched", x(to), edge.top - 9, "end"),
     ticks.map(([second, anchor]) => label(timeOf(second), x(second), height - 6, anchor)));
-  return html("figure", {}, picture, html("figcaption", { class: "quiet" }, course.caption, stretched && " The time after the fix is stretched."));
 }
 
 // A recovery is proven in seconds, so on one scale with the long rise before it, it could not be seen.
@@ -57,7 +57,8 @@ function metricCourse({ name, unit, points }) {
 }
 
 // A service that is down has no figure. What was measured is that it failed, and when it stopped failing.
-function symptomCourse(incident, at) {
+function symptomCourse(incident) {
+  const at = (time) => secondOf(incident, time);
   const symptom = incident.symptoms?.[0];
   if (!symptom) return null;
   const began = Math.min(at(symptom.since), 0);

@@ -1,29 +1,3 @@
-function showNow() {
-  const active = incidents.filter((incident) => !incident.ending);
-  const needsPerson = (incident) => incident.status !== "open";
-  active.sort((a, b) => needsPerson(b) - needsPerson(a) || a.severity.localeCompare(b.severity));
-  const needy = active.filter(needsPerson).length;
-  const open = stats.active - needy;
-  byId("now").className = needy > 0 ? "needy" : open > 0 ? "busy" : "calm";
-  byId("now-heading").textContent =
-    needy > 0 ? `${count(needy, "incident")} ${needy === 1 ? "needs" : "need"} a person` + (open > 0 ? `, and ${number(open)} more ${open === 1 ? "is" : "are"} open` : "") :
-    open > 0 ? `${count(open, "incident")} ${open === 1 ? "is" : "are"} open` : "No incident is open";
-  const notice = (text) => html("p", { class: "notice" }, withCode(text));
-  byId("now-list").append(
-    ...active.map(activeCard),
-    ...(silences ?? []).map((silence) => notice(`Silenced until ${stamp(silence.until)}, so nothing is fixed or sent: ${silence.subject || "the whole host"}.`)),
-    ...(stats.set_aside ?? []).map((folder) => notice(`A damaged history was set aside. \`hermes-sre history sync ${folder}\` brings back what can be read.`)));
-}
-
-function activeCard(incident) {
-  return html("article", { class: `card active ${incident.severity}` },
-    html("p", { class: "facts" }, badge(incident.severity), html("strong", {}, incident.id), stateLabel(incident),
-      quiet(`open for ${duration(secondsBetween(incident.opened_at, stats.at))}`, incident.acked && `, acknowledged by ${incident.acked.by}`)),
-    html("h3", {}, html("button", { type: "button", class: "link", click: () => openIncident(incident) }, incident.title)),
-    html("p", {}, incident.cause.summary),
-    incident.next && html("p", { class: "next" }, withCode(incident.next)));
-}
-
 function showFigures() {
   const figure = (name, value, note) => html("div", { class: "card" }, html("dt", {}, name), html("dd", { class: "figure" }, value), html("dd", { class: "quiet" }, note));
   const times = (name, spread) => (spread.count > 0
@@ -64,10 +38,17 @@ function showBars(id, field, counts, labelOf) {
   }));
 }
 
+function showLargest(id, field, counted) {
+  const mostBars = 8;
+  const counts = Object.entries(counted).sort(([, a], [, b]) => b - a);
+  showBars(id, field, counts.slice(0, mostBars), (value) => value);
+  if (counts.length > mostBars) byId(id).append(quiet(`and ${number(counts.length - mostBars)} more`));
+}
+
 function showOffenders() {
   const rows = stats.repeat_offenders.slice(0, 5).map((offender) =>
-    filterButton("fault", offender.root, offender.name, "offender",
-      html("strong", {}, `${number(offender.count)}×`), html("span", {}, offender.name),
+    filterButton("fault", faultOf(offender), onHost(offender.name, offender), "offender",
+      html("strong", {}, `${number(offender.count)}×`), html("span", {}, onHost(offender.name, offender)),
       quiet(offender.cured > 0 ? `${spaced(offender.cure.split(" ")[0])} held ${count(offender.cured, "time")}` : "no fix was verified")));
   byId("offenders").append(...(rows.length > 0 ? rows : [quiet("Nothing has been at fault twice.")]));
 }

@@ -1,11 +1,13 @@
 const rowsAtOnce = 25;
-const table = { limit: rowsAtOnce, matching: [], filters: new Map(), texts: new Map() };
+const table = { search: "", state: "", filters: new Map(), limit: rowsAtOnce, matching: [] };
+const searchTexts = new Map();
 
 const filterFields = {
   severity: (incident) => incident.severity,
   category: (incident) => incident.category,
   day: (incident) => stamp(incident.opened_at).slice(0, 10),
-  fault: (incident) => incident.root,
+  host: (incident) => incident.host,
+  fault: faultOf,
 };
 
 // A button of a chart. It narrows the table to one value of a field, and pressed again it lets go.
@@ -20,23 +22,34 @@ function filterButton(field, value, label, kind, ...children) {
   return html("button", { type: "button", class: kind, "data-field": field, "data-value": value, click }, children);
 }
 
+const textOf = (node) => node.data ?? [...node.childNodes].map(textOf).join(" ");
+
+// The words are taken from the row and the details themselves, so that whatever is shown can be found.
 function searchTextOf(incident) {
-  if (!table.texts.has(incident)) {
-    const { cause, notes, imported } = incident;
-    const texts = [
-      incident.id, incident.host, incident.severity, incident.category, incident.subject, incident.title, incident.closed?.reason,
-      cause.kind, cause.culprit, cause.summary, cause.evidence?.map((evidence) => evidence.text), incident.symptoms?.map((symptom) => symptom.before.text),
-      incident.fixes?.map(stepText), notes?.analysis, notes?.prevention, incident.advice?.explanation, imported?.report,
-    ];
-    table.texts.set(incident, texts.flat().join("\n").toLowerCase());
+  if (!searchTexts.has(incident)) {
+    const visible = [rowOf(incident), detailsOf(incident)].map(textOf);
+    const names = [incident.uid, incident.status, incident.ending, incident.subject, incident.cause.kind, incident.closed?.reason];
+    searchTexts.set(incident, [...visible, ...names].join(" ").toLowerCase());
   }
-  return table.texts.get(incident);
+  return searchTexts.get(incident);
 }
 
-function showTable(limit = rowsAtOnce) {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const state = byId("state").value;
-  table.limit = limit;
+function rememberTable() {
+  const { search, state, filters, limit } = table;
+  remember({ table: { search, state, filters, limit } });
+}
+
+// A reload may have brought a newer snapshot, in which no incident has the status that was chosen.
+function restoreTable(saved = table) {
+  byId("search").value = saved.search;
+  byId("state").value = [...byId("state").options].some(({ value }) => value === saved.state) ? saved.state : "";
+  showTable({ ...saved, state: byId("state").value });
+}
+
+function showTable(change) {
+  const { search, state, limit } = Object.assign(table, { limit: rowsAtOnce }, change);
+  const words = search.toLowerCase().split(/[,.;:]*(?:[\s"“”]+|$)/).filter(Boolean);
+  rememberTable();
   table.matching = incidents.filter((incident) =>
     (!state || stateOf(incident) === state) &&
     [...table.filters].every(([field, { value }]) => filterFields[field](incident) === value) &&
@@ -66,18 +79,24 @@ function chipOf(field, label) {
 
 function showMore() {
   const firstNew = table.limit;
-  showTable(table.limit + 4 * rowsAtOnce);
+  showTable({ limit: table.limit + 4 * rowsAtOnce });
   byId("rows").children[firstNew].querySelector("button").focus();
 }
 
 function rowOf(incident) {
-  const { title, cause, recover_seconds: recovery } = incident;
-  const saysMore = !cause.summary.startsWith(title.replace(/…$/, ""));
-  // The button is for the keyboard. Its click reaches the row.
-  return html("tr", { click: () => openIncident(incident) },
-    html("td", {}, html("button", { type: "button", class: "link" }, incident.id)),
+  const { title, credit, recover_seconds: recovery } = incident;
+  const { summary } = causeOf(incident);
+  const saysMore = credit || !summary.startsWith(title.replace(/…$/, ""));
+  // The button is for the keyboard, and its click reaches the row. Selecting a row's text ends in a click too.
+  const click = ({ target, currentTarget: row }) => {
+    const isSelecting = !getSelection().isCollapsed && row.contains(getSelection().anchorNode) && !target.matches("button");
+    if (!isSelecting) openIncident(incident, "rows");
+  };
+  return html("tr", { click },
+    html("td", {}, html("button", { type: "button", class: "link", "data-uid": incident.uid }, nameOf(incident))),
     html("td", {}, badge(incident.severity)),
-    html("td", {}, html("div", {}, flappingLabel(incident), title), saysMore && html("div", { class: "quiet" }, cause.summary)),
+    html("td", {},
+      html("div", {}, flappingLabel(incident), title), saysMore && html("div", { class: "quiet" }, summary, credit && ` (${credit})`), affectedOf(incident)),
     html("td", {}, stateLabel(incident)),
     html("td", {}, stamp(incident.opened_at).slice(0, 16)),
     html("td", {}, recovery === null ? "" : duration(recovery)));
@@ -95,9 +114,12 @@ const csvColumns = {
   recover_seconds: (incident) => incident.recover_seconds,
   subject: (incident) => incident.subject,
   title: (incident) => incident.title,
-  culprit: (incident) => incident.cause.culprit,
-  cause: (incident) => incident.cause.summary,
+  culprit: (incident) => causeOf(incident).culprit,
+  cause: (incident) => causeOf(incident).summary,
   fixes: (incident) => incident.fixes?.map((fix) => `${stepText(fix)}: ${fix.outcome}`).join(" | "),
+  cause_found_by: (incident) => causeOf(incident).found_by,
+  uid: (incident) => incident.uid,
+  affected: (incident) => incident.affected?.map(refOf).join(" | "),
 };
 
 // The apostrophe keeps a spreadsheet from running a cell as a formula.

@@ -1,6 +1,6 @@
-// The scripts of this folder are joined into one module, this one first and main.js last.
+// The scripts of this directory are joined into one module, this one first and main.js last.
 
-const { stats, incidents, silences } = JSON.parse(document.getElementById("data").textContent);
+const { stats, incidents, silences, absent } = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 
 // Every element is made here. A child that is a string becomes text, so no data is ever read as markup.
@@ -21,6 +21,7 @@ const withCode = (text) => text.split("`").map((part, n) => (n % 2 ? html("code"
 
 const number = (n) => n.toLocaleString("en-US");
 const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+const someOf = (names) => names.slice(0, 6).join(", ") + (names.length > 6 ? ` and ${number(names.length - 6)} more` : "");
 const spaced = (name) => name.replaceAll("_", " ");
 const stamp = (time) => new Date(time).toISOString().slice(0, 19).replace("T", " ");
 const clock = (time) => stamp(time).slice(11);
@@ -51,3 +52,11 @@ const stateOf = (incident) => incident.ending || incident.status;
 const stateLabel = (incident) => html("span", { class: `state ${stateOf(incident)}` }, stateNames[stateOf(incident)] ?? spaced(stateOf(incident)));
 const flappingLabel = (incident) => incident.flapping && html("span", { class: "flapping" }, "flapping");
 const stepText = (step) => `${step.action} ${step.target}`;
+const causeOf = (incident) => incident.confirmed_cause ?? incident.cause;
+
+// Every host of a fleet has an INC-1, and may have a unit of the same name.
+const refOf = ({ host, id }) => `${host}/${id}`;
+const nameOf = (incident) => (stats.fleet ? refOf(incident) : incident.id);
+const onHost = (name, { host }) => (stats.fleet ? `${name} on ${host}` : name);
+const faultOf = (record) => onHost(record.root, record);
+const affectedOf = ({ affected }) => affected && html("div", { class: "quiet" }, `Also affects ${someOf([...new Set(affected.map(({ host }) => host))])}`);

@@ -26,6 +26,10 @@ type tab struct {
 	sent      int
 	session   string
 	downloads string
+	// page is the file that was last opened. With touch set, a click is a tap.
+	page      string
+	touch     bool
+	touchedAt time.Time
 	// requests holds every address that the page asked for, and complaints its errors.
 	requests, complaints []string
 }
@@ -57,6 +61,7 @@ func check(t *testing.T, err error) {
 func newTab(t *testing.T) *tab {
 	flags := []string{
 		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + t.TempDir(), "--disable-gpu", "--hide-scrollbars", "--no-first-run",
+		"--disable-smooth-scrolling",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND",
 	}
 	if os.Geteuid() == 0 {
@@ -64,7 +69,7 @@ func newTab(t *testing.T) *tab {
 	}
 	theirCommands, commands := pipe(t)
 	answers, theirAnswers := pipe(t)
-	b := &tab{t: t, commands: commands, answers: bufio.NewReader(answers), downloads: t.TempDir()}
+	b := &tab{t: t, commands: commands, answers: bufio.NewReader(answers), downloads: t.TempDir(), touchedAt: time.Now()}
 	browser := exec.Command(findChromium(t), flags...)
 	browser.ExtraFiles, browser.SysProcAttr = []*os.File{theirCommands, theirAnswers}, &syscall.SysProcAttr{Setpgid: true}
 	check(t, browser.Start())
@@ -77,9 +82,11 @@ func newTab(t *testing.T) *tab {
 	b.call(&made, "Target.createTarget", `{"url": "about:blank"}`)
 	b.call(&made, "Target.attachToTarget", `{"targetId": %q, "flatten": true}`, made.TargetID)
 	b.session = made.SessionID
-	for _, domain := range []string{"Network", "Runtime", "Log"} {
+	for _, domain := range []string{"Network", "Runtime", "Log", "Page"} {
 		b.call(nil, domain+".enable", "{}")
 	}
+	// Each page loads at the simulated machine's time.
+	b.call(nil, "Page.addScriptToEvaluateOnNewDocument", `{"source": "Date.now = () => %d + performance.now()"}`, now().UnixMilli())
 	return b
 }
 
@@ -104,6 +111,8 @@ func (b *tab) call(result any, method, params string, args ...any) {
 		case message.Method == "Runtime.exceptionThrown", message.Method == "Log.entryAdded":
 			b.complaints = append(b.complaints, text)
 		case message.ID != b.sent:
+		case message.Error != nil && method == "Runtime.evaluate":
+			return // The document is being replaced, and expect asks again.
 		case message.Error != nil:
 			b.t.Fatalf("%s: %s", method, message.Error)
 		default:
@@ -136,41 +145,53 @@ func (b *tab) expect(expression string, want any) {
 	}
 }
 
+// open loads the file, with nothing before it in the tab's history.
 func (b *tab) open(path string) {
 	b.t.Helper()
-	b.call(nil, "Page.navigate", `{"url": "about:blank"}`)
-	b.call(nil, "Page.navigate", `{"url": %q}`, "file://"+path)
-	b.expect(`document.readyState + " " + location.protocol`, "complete file:")
+	b.page = path
+	b.visit("about:blank")
+	b.visit("file://" + path)
+	b.call(nil, "Page.resetNavigationHistory", "{}")
+}
+
+func (b *tab) visit(address string) { b.load("Page.navigate", fmt.Sprintf(`{"url": %q}`, address)) }
+func (b *tab) reload()              { b.load("Page.reload", "{}") }
+
+// load sends a command that replaces the document, and waits for the new one.
+func (b *tab) load(method, params string) {
+	b.t.Helper()
+	old := b.value("performance.timeOrigin")
+	b.call(nil, method, "%s", params)
+	b.expect(`document.readyState === "complete" && performance.timeOrigin !== `+old, true)
+}
+
+func (b *tab) back()    { b.travel(-1) }
+func (b *tab) forward() { b.travel(1) }
+
+// travel presses the browser's own Back or Forward.
+func (b *tab) travel(steps int) {
+	b.t.Helper()
+	var history struct {
+		CurrentIndex int
+		Entries      []struct{ ID int }
+	}
+	b.call(&history, "Page.getNavigationHistory", "{}")
+	to := history.CurrentIndex + steps
+	if to < 0 || to >= len(history.Entries) {
+		b.t.Fatalf("the history has no entry %d, so this would leave the page", to)
+	}
+	b.call(nil, "Page.navigateToHistoryEntry", `{"entryId": %d}`, history.Entries[to].ID)
+	b.expect(`document.readyState + " " + navigation.currentEntry?.index`, fmt.Sprint("complete ", to))
 }
 
 func (b *tab) screen(width, height int, scheme string) {
-	b.call(nil, "Emulation.setDeviceMetricsOverride", `{"width": %d, "height": %d, "deviceScaleFactor": 1, "mobile": false}`, width, height)
+	b.touch = width < 500
+	b.call(nil, "Emulation.setDeviceMetricsOverride", `{"width": %d, "height": %d, "deviceScaleFactor": 1, "mobile": %t}`, width, height, b.touch)
+	b.call(nil, "Emulation.setTouchEmulationEnabled", `{"enabled": %t}`, b.touch)
 	b.call(nil, "Emulation.setEmulatedMedia", `{"features": [{"name": "prefers-color-scheme", "value": %q}]}`, scheme)
 }
 
-// click uses the mouse, so it misses an element that is hidden or covered.
-func (b *tab) click(selector string) {
-	b.t.Helper()
-	place := b.value(fmt.Sprintf(`((e) => { e.scrollIntoView({block: "center"}); const r = e.getBoundingClientRect();
-		return '"x": ' + (r.x + r.width / 2) + ', "y": ' + (r.y + r.height / 2) })(one(%q))`, selector))
-	if !strings.HasPrefix(place, `"x"`) {
-		b.t.Fatalf("cannot click %s: %s", selector, place)
-	}
-	for _, kind := range []string{"mousePressed", "mouseReleased"} {
-		b.call(nil, "Input.dispatchMouseEvent", `{"type": %q, %s, "button": "left", "clickCount": 1}`, kind, place)
-	}
-}
-
-func (b *tab) press(keys ...string) {
-	for _, key := range keys {
-		code := map[string]int{"Tab": 9, "Enter": 13, "Escape": 27, "/": 191}[key]
-		text := map[string]string{"Enter": "\r", "/": "/"}[key]
-		b.call(nil, "Input.dispatchKeyEvent", `{"type": "keyDown", "key": %q, "windowsVirtualKeyCode": %d, "text": %q}`, key, code, text)
-		b.call(nil, "Input.dispatchKeyEvent", `{"type": "keyUp", "key": %q, "windowsVirtualKeyCode": %d}`, key, code)
-	}
-}
-
-func (b *tab) write(text string) { b.call(nil, "Input.insertText", `{"text": %q}`, text) }
+func (b *tab) phone() { b.screen(375, 667, "light") }
 
 // download waits for a file with the ending, and takes it.
 func (b *tab) download(ending string) string {

@@ -37,7 +37,7 @@ func month() (all []*incident.Incident) {
 }
 
 // pageOf stores the incidents, and runs the command.
-func pageOf(t *testing.T, incidents []*incident.Incident) string {
+func pageOf(t *testing.T, incidents []*incident.Incident, silences ...incident.Silence) string {
 	folder, machine := t.TempDir(), sim.New()
 	config, state, page := filepath.Join(folder, "config.yaml"), filepath.Join(folder, "state"), filepath.Join(folder, "dashboard.html")
 	check(t, os.WriteFile(config, []byte("host_name: "+incidenttest.Host+"\nstate_dir: "+state+"\n"), 0o600))
@@ -45,6 +45,7 @@ func pageOf(t *testing.T, incidents []*incident.Incident) string {
 	for _, i := range incidents {
 		check(t, store.Save(t.Context(), i))
 	}
+	check(t, store.SaveFact(t.Context(), history.Silences, silences))
 	check(t, store.Close())
 	var output bytes.Buffer
 	if cli.Run(t.Context(), cli.Env{Args: []string{"dashboard", "--output", page, "--config", config}, Stdout: &output, Stderr: &output, Machine: machine, Clock: machine}) != 0 {
@@ -156,6 +157,8 @@ func TestDashboard(t *testing.T) {
 
 func TestEveryViewFitsItsScreen(t *testing.T) {
 	b, page, empty := newTab(t), pageOf(t, month()), pageOf(t, nil)
+	all, _ := troubled()
+	busy := pageOf(t, all, incident.Silence{Subject: "backup", By: "root (cli)", From: now(), Until: now().Add(time.Hour)})
 	for _, view := range []struct {
 		name, page    string
 		width, height int
@@ -166,6 +169,8 @@ func TestEveryViewFitsItsScreen(t *testing.T) {
 		{"dark", page, 1200, 1060, "dark", []string{`[data-value="memory"]`}},
 		{"tablet", page, 780, 1200, "light", nil},
 		{"phone", page, 375, 2300, "light", nil},
+		{"small-phone", busy, 320, 667, "light", nil},
+		{"confirmed", busy, 375, 900, "light", []string{".active h3 button"}},
 		{"incident", page, 1200, 1000, "light", []string{`[data-value="disk"]`, "#rows tr"}},
 		{"phone-incident", page, 375, 1300, "dark", []string{`[data-value="P0"]`, "#rows tr:nth-child(2)"}},
 		{"empty", empty, 900, 420, "light", nil},

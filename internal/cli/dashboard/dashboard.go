@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"html/template"
 	"io/fs"
+	"slices"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/incident"
@@ -24,24 +25,45 @@ type entry struct {
 	*incident.Incident
 	Ending         incident.Ending `json:"ending"`
 	RecoverSeconds *float64        `json:"recover_seconds"`
+	Credit         string          `json:"credit,omitempty"`
+	Overruled      bool            `json:"overruled,omitempty"`
+	Silenced       bool            `json:"silenced,omitempty"`
+}
+
+func entryOf(i *incident.Incident, overview api.Overview) entry {
+	holds := func(s incident.Silence) bool { return s.Holds(i) }
+	return entry{
+		Incident: i, Ending: i.Ending(), RecoverSeconds: i.Outline().RecoverSeconds, Credit: i.RootCause().Credit(), Overruled: i.Overruled(),
+		Silenced: (!overview.Stats.Fleet || i.Host == overview.SilencedHost) && slices.ContainsFunc(overview.Silences, holds),
+	}
+}
+
+type silence struct {
+	incident.Silence
+	Scope string `json:"scope"`
+	Host  string `json:"host,omitempty"`
 }
 
 type data struct {
-	Stats     api.Stats          `json:"stats"`
-	Silences  []incident.Silence `json:"silences"`
-	Incidents []json.RawMessage  `json:"incidents"`
+	Stats     api.Stats         `json:"stats"`
+	Silences  []silence         `json:"silences"`
+	Absent    []string          `json:"absent"`
+	Incidents []json.RawMessage `json:"incidents"`
 }
 
 // Render returns the page, and how many of the incidents fit in it.
 func Render(overview api.Overview) (page []byte, shown int, err error) {
-	content := data{Stats: overview.Stats, Silences: overview.Silences, Incidents: []json.RawMessage{}}
+	content := data{Stats: overview.Stats, Silences: []silence{}, Absent: append([]string{}, overview.Absent...), Incidents: []json.RawMessage{}}
+	for _, each := range overview.Silences {
+		content.Silences = append(content.Silences, silence{each, each.Scope(), overview.SilencedHost})
+	}
 	summary, err := json.Marshal(content)
 	if err != nil {
 		return nil, 0, err
 	}
 	size := len(summary)
 	for _, i := range overview.Incidents {
-		encoded, err := json.Marshal(entry{i, i.Ending(), i.Outline().RecoverSeconds})
+		encoded, err := json.Marshal(entryOf(i, overview))
 		if err != nil {
 			return nil, 0, err
 		}
@@ -67,7 +89,7 @@ func fill(content data) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	script, err := joined("text.js", "plot.js", "incident.js", "table.js", "summary.js", "main.js")
+	script, err := joined("text.js", "age.js", "now.js", "summary.js", "table.js", "plot.js", "incident.js", "place.js", "pointer.js", "main.js")
 	if err != nil {
 		return nil, err
 	}
