@@ -145,10 +145,11 @@ func (a attempt) record(state *ledger.State, i *incident.Incident, r *policy.Rul
 			i.Withdraw(state.Now, r.Reason)
 		}
 		i.Locked = i.Locked || r.Locks
+		impasse := incident.Impasse{Step: r.Step, Reason: r.Reason}
 		if earlier != nil {
-			i.Escalate(state.Now, withConclusion(i, r.Reason+"."))
+			i.EscalateAt(state.Now, impasse, withConclusion(i, r.Reason+"."))
 		} else if isNext {
-			i.Escalate(state.Now, withConclusion(i, fmt.Sprintf("%s: %s.", r.Step, r.Reason)))
+			i.EscalateAt(state.Now, impasse, withConclusion(i, fmt.Sprintf("%s: %s.", r.Step, r.Reason)))
 		}
 	case r.Decision == api.Hold && isNext && earlier == nil:
 		i.Hold(state.Now, fmt.Sprintf("%s is held back: %s.", r.Step, r.Reason))

@@ -66,8 +66,9 @@ func groupInstances(findings []incident.Finding, s *snapshot) []incident.Finding
 		if group := &grouped[at]; size[at] > 1 {
 			detect.SortSymptoms(group.Symptoms)
 			group.Subject, group.Title = group.Symptoms[0].Subject, titleOf(group.Symptoms)
-			summary := fmt.Sprintf("%d instances of %s failed in the same way. One of them: %s", size[at], k.template, group.Cause.Summary)
-			group.Cause.Summary = redact.Clean(summary, incident.MaxSummary)
+			alike := fmt.Sprintf("%d instances of %s failed in the same way", size[at], k.template)
+			group.Cause.Sentences = slices.Insert(group.Cause.Told(), 0, alike)
+			group.Cause.Summary = redact.Clean(alike+". One of them: "+group.Cause.Summary, incident.MaxSummary)
 		}
 	}
 	return grouped

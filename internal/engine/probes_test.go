@@ -22,7 +22,7 @@ func TestAPageThatHadContentMustNotGoEmpty(t *testing.T) {
 	r.start()
 	r.watch(time.Minute)
 	i := r.newest(incident.Escalated)
-	contains(t, string(i.Severity)+" "+i.Title, "P0 blog is down: http://127.0.0.1:9000/ answers 200 with an empty page")
+	contains(t, string(i.Severity)+" "+i.Title, "P0 blog is down (http://127.0.0.1:9000/ answers 200 with an empty page)")
 	blog.ServePage("Welcome", 0)
 	r.watch(2 * time.Minute)
 	r.newest(incident.Resolved)

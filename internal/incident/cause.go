@@ -1,5 +1,7 @@
 package incident
 
+import "slices"
+
 // The limits on texts, in characters.
 const (
 	MaxReason  = 500 // what a person gives for closing or silencing
@@ -30,6 +32,10 @@ type Cause struct {
 	Confidence Confidence `json:"confidence"`
 	Summary    string     `json:"summary"`
 	Evidence   []Evidence `json:"evidence"`
+	// Sentences hold the summary's parts for a person: the fault, and then what bears on it. Effects hold the rest of it,
+	// which is how the fault spread, from the culprit outwards.
+	Sentences []string `json:"sentences,omitempty"`
+	Effects   []string `json:"effects,omitempty"`
 	// Chain leads from the symptom to the thing at fault.
 	Chain    []string `json:"chain,omitempty"`
 	RuledOut []string `json:"ruled_out,omitempty"`
@@ -49,6 +55,14 @@ type Cause struct {
 	// Incident is the uid of the incident that has the cause, if there is one. IncidentRef names it for people, as db1/INC-3.
 	Incident    string `json:"incident,omitempty"`
 	IncidentRef string `json:"incident_ref,omitempty"`
+}
+
+// Told returns a copy of the sentences, or the summary of a cause that has no parts.
+func (c Cause) Told() []string {
+	if len(c.Sentences) == 0 {
+		return []string{c.Summary}
+	}
+	return slices.Clone(c.Sentences)
 }
 
 // Evidence is one observation, redacted.

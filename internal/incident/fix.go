@@ -77,6 +77,12 @@ func (s Step) Subject() string {
 
 func (s Step) String() string { return string(s.Action) + " " + s.Target }
 
+// Impasse is the step at which a plan has stopped, and why it cannot be taken.
+type Impasse struct {
+	Step   Step   `json:"step"`
+	Reason string `json:"reason,omitempty"`
+}
+
 // Outcome is what became of a fix.
 type Outcome string
 
@@ -108,6 +114,8 @@ type Fix struct {
 	At          time.Time `json:"at"`
 	// Detail is the preview while the fix waits, and afterwards what it did or why it did not.
 	Detail string `json:"detail,omitempty"`
+	// Reason says why approval was asked for.
+	Reason string `json:"reason,omitempty"`
 	// Then holds the later steps that one approval covers too.
 	Then []Step `json:"then,omitempty"`
 	// OffPlan marks a step that the engine did not propose.

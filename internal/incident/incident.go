@@ -74,6 +74,7 @@ type Incident struct {
 	Fixes      []Fix      `json:"fixes"`
 	// Next says what the incident waits for, and what a person can do about it.
 	Next     string  `json:"next,omitempty"`
+	Impasse  Impasse `json:"impasse,omitzero"` // set if that is why the incident was escalated
 	Proof    Proof   `json:"proof,omitzero"`
 	Acked    Mark    `json:"acked,omitzero"`
 	Closed   Mark    `json:"closed,omitzero"`
@@ -85,6 +86,9 @@ type Incident struct {
 	Imported *Import `json:"imported,omitempty"`
 	// FailedRequests counts the visitors' requests that have failed, as far as an access log shows them.
 	FailedRequests int `json:"failed_requests,omitempty"`
+	// RequestsCounted is set once a log was read that shows such failures, so that none means none. NotCounted says why none was.
+	RequestsCounted bool   `json:"requests_counted,omitempty"`
+	NotCounted      string `json:"requests_not_counted,omitempty"`
 	// Worst is the first headline at the worst severity so far. It is set while the incident goes on under another.
 	Worst Headline `json:"worst,omitzero"`
 	// FirstDiagnosis is set once the engine has changed its mind. A recurrence will look like that again at first.

@@ -35,12 +35,20 @@ func (i *Incident) Hold(now time.Time, why string) { i.stand(now, Open, "held", 
 // Escalate hands the incident to a person.
 func (i *Incident) Escalate(now time.Time, why string) { i.stand(now, Escalated, "escalated", why) }
 
+// EscalateAt hands the incident to a person because of a step that cannot be taken.
+func (i *Incident) EscalateAt(now time.Time, impasse Impasse, why string) {
+	i.Escalate(now, why)
+	if i.Status == Escalated {
+		i.Impasse = impasse
+	}
+}
+
 // stand does not hide a waiting request, which a person can still answer.
 func (i *Incident) stand(now time.Time, status Status, kind, why string) {
 	if i.Ended() || i.Waiting() != nil || (i.Status == status && i.Next == why) {
 		return
 	}
-	i.Status, i.Next = status, why
+	i.Status, i.Next, i.Impasse = status, why, Impasse{}
 	i.Record(now, kind, "", why)
 }
 
@@ -49,7 +57,7 @@ func (i *Incident) Request(now time.Time, fix Fix, why string) {
 	if i.Ended() || i.Waiting() != nil {
 		return
 	}
-	fix.Outcome, fix.At, fix.ApprovedBy = Waiting, whole(now), ""
+	fix.Outcome, fix.At, fix.ApprovedBy, fix.Reason = Waiting, whole(now), "", why
 	i.Fixes = append(i.Fixes, fix)
 	i.Status, i.Next = AwaitingApproval, i.asking(fix.Step, why)
 	i.Record(now, "requested", fix.RequestedBy, fmt.Sprintf("%s: %s", fix.Step, why))
@@ -62,7 +70,7 @@ func (i *Incident) asking(step Step, why string) string {
 // AskInstead makes an announced fix wait for approval like any other.
 func (i *Incident) AskInstead(now time.Time, why string) {
 	if fix := i.Waiting(); fix != nil && fix.Announced {
-		fix.Announced, i.Next = false, i.asking(fix.Step, why)
+		fix.Announced, fix.Reason, i.Next = false, why, i.asking(fix.Step, why)
 		i.Record(now, "requested", fix.RequestedBy, fmt.Sprintf("%s: %s", fix.Step, why))
 	}
 }
@@ -72,7 +80,7 @@ func (i *Incident) Deny(now time.Time, by string) {
 	if fix := i.Waiting(); fix != nil {
 		fix.Outcome, fix.Detail = Denied, "denied by "+by
 		i.Record(now, "denied", by, fix.String())
-		i.Escalate(now, i.Obstacle(fix))
+		i.EscalateAt(now, Impasse{Step: fix.Step}, i.Obstacle(fix))
 	}
 }
 
@@ -81,7 +89,7 @@ func (i *Incident) ExpireRequest(now time.Time) {
 	if fix := i.Waiting(); fix != nil && now.Sub(fix.At).Abs() >= RequestLife {
 		fix.Outcome, fix.Detail = Expired, "nobody answered within an hour"
 		i.Record(now, "expired", "", fix.String())
-		i.Escalate(now, i.Obstacle(fix))
+		i.EscalateAt(now, Impasse{Step: fix.Step}, i.Obstacle(fix))
 	}
 }
 
@@ -161,7 +169,7 @@ func (i *Incident) Resolve(now time.Time, required time.Duration) bool {
 		fix.Outcome = Verified
 	}
 	at := whole(now)
-	i.Status, i.ResolvedAt, i.Next = Resolved, &at, ""
+	i.Status, i.ResolvedAt, i.Next, i.Impasse = Resolved, &at, "", Impasse{}
 	i.rememberAtWorst()
 	i.Record(now, "resolved", "", fmt.Sprintf("The symptoms stayed away for %.0f s.", i.Proof.HeldSeconds))
 	return true
@@ -176,7 +184,7 @@ func (i *Incident) Close(now time.Time, by, reason string) {
 	for _, fix := range i.FixesWith(Running) {
 		i.Conclude(now, fix, UnknownOutcome, "the incident was closed before the fix was verified")
 	}
-	i.Status, i.Closed, i.Next = Closed, Mark{By: by, At: whole(now), Reason: reason}, ""
+	i.Status, i.Closed, i.Next, i.Impasse = Closed, Mark{By: by, At: whole(now), Reason: reason}, "", Impasse{}
 	i.rememberAtWorst()
 	i.Record(now, "closed", by, reason)
 }

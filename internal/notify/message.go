@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 
+	"hermes-sre/internal/api/prose"
 	"hermes-sre/internal/incident"
-	"hermes-sre/internal/text/human"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -52,6 +53,8 @@ type Message struct {
 	Lines  []string `json:"lines"`
 
 	isShort bool
+	// asReply takes the place of the line asCommand on a channel where a reply works.
+	asCommand, asReply string
 }
 
 func (m Message) body() string { return strings.Join(m.Lines, "\n") }
@@ -61,15 +64,31 @@ func (m Message) text() string { return m.Title + "\n" + m.body() }
 // A whole message stays under the tightest limit, Discord's 2,000 characters, unless a name is absurdly long.
 const (
 	maxTitle = 250
-	maxLine  = 600
+	maxBody  = 1600
 )
 
 func (m *Message) say(format string, args ...any) {
-	m.Lines = append(m.Lines, redact.Clean(fmt.Sprintf(format, args...), maxLine))
+	m.Lines = append(m.Lines, redact.Clean(fmt.Sprintf(format, args...), maxBody))
 }
 
-func (m *Message) headline(lead string, i *incident.Incident) {
-	m.Title = redact.Clean(fmt.Sprintf("%s %s %s: %s", lead, i.Host, i.ID, i.Title), maxTitle)
+// tell adds a line with a sentence for each clause that is not empty.
+func (m *Message) tell(clauses ...string) {
+	if paragraph := prose.Paragraph(clauses...); paragraph != "" {
+		m.say("%s", paragraph)
+	}
+}
+
+// shorten cuts the longest lines, since a channel would cut the end, which says what to do.
+func (m *Message) shorten() {
+	for limit := maxBody; utf8.RuneCountInString(m.body()) > maxBody && limit > maxTitle; limit -= limit / 10 {
+		for n, line := range m.Lines {
+			m.Lines[n] = redact.Clean(line, limit)
+		}
+	}
+}
+
+func (m *Message) headline(lead string, i *incident.Incident, title string) {
+	m.Title = redact.Clean(fmt.Sprintf("%s %s %s: %s", lead, i.Host, i.ID, title), maxTitle)
 }
 
 func envelope(event Event, i *incident.Incident, now time.Time) Message {
@@ -83,71 +102,22 @@ func envelope(event Event, i *incident.Incident, now time.Time) Message {
 func compose(event Event, i *incident.Incident, now time.Time, inChat bool) Message {
 	m := envelope(event, i, now)
 	switch event {
-	case Resolved:
-		m.headline("Resolved", i)
-		m.say("It lasted %s, and the symptoms have stayed away for %.0f s.", human.Duration(endOf(i).Sub(i.OpenedAt)), i.Proof.HeldSeconds)
-		m.say("Cause: %s", i.Cause.Summary)
-		m.sayFixes(i)
-	case Closed:
-		m.headline("Closed", i)
-		m.say("Closed by %s, with no proof of recovery: %s", i.Closed.By, i.Closed.Reason)
-		m.sayFixes(i)
+	case Resolved, Closed:
+		m.sayEnd(i, now)
 	case Acked:
-		m.headline("Acknowledged", i)
+		m.headline("Acknowledged", i, i.Title)
 		m.say("%s has it.", i.Acked.By)
 	case Advised:
-		m.headline("Advice", i)
+		m.headline("Advice", i, i.Title)
 		m.say("A model's opinion (%s), not a measurement: %s", i.Advice.Model, i.Advice.Explanation)
 		if i.Advice.Fix != nil {
-			m.say("Of the engine's fixes, it would choose: %s", i.Advice.Fix)
+			m.say("Of the engine's fixes, it would choose %s.", prose.Step(*i.Advice.Fix))
 		}
 	default:
 		m.page(i, now, inChat)
 	}
+	m.shorten()
 	return m
-}
-
-// page leads with the cause and the next step, since a channel cuts from the end.
-func (m *Message) page(i *incident.Incident, now time.Time, inChat bool) {
-	m.headline(string(i.Severity), i)
-	m.say("Cause: %s", i.Cause.Summary)
-	if fix := i.Waiting(); fix != nil && fix.Announced {
-		m.Notice = fix.Fingerprint()
-	}
-	if i.Next != "" {
-		m.say("Next: %s", i.Next)
-	}
-	m.sayFixes(i)
-	switch {
-	case i.ID == "":
-		m.say("It could not be recorded, so nothing will be fixed. On %s, run `hermes-sre check`.", i.Host)
-	case i.Waiting() != nil && inChat:
-		m.say(`Or tell Hermes: "approve %s on %s".`, i.ID, i.Host)
-	case i.Waiting() == nil && i.Acked.By == "":
-		m.say("To take it over, which stops repeats and unattended fixes: `hermes-sre ack %s`", i.ID)
-	}
-	if age := now.Sub(i.OpenedAt); age >= time.Minute || m.Event == Reminder {
-		m.say("Going on for %s, since %s.", human.Duration(age), human.Clock(i.OpenedAt, now))
-	}
-	if flapping := i.Flapping; flapping.Count > 0 {
-		m.say("Flapping: %d %s incidents within an hour, with the same thing at fault.", flapping.Count, i.Category)
-		if flapping.Suggestion != "" {
-			m.say("If this level is normal here, set `%s`.", flapping.Suggestion)
-		}
-	}
-}
-
-// sayFixes names the last few fixes that ran, whatever came of them.
-func (m *Message) sayFixes(i *incident.Incident) {
-	const mostNamed = 3
-	ran := i.Ran()
-	if len(ran) > mostNamed {
-		m.say("%d fixes ran. These were the last:", len(ran))
-		ran = ran[len(ran)-mostNamed:]
-	}
-	for _, fix := range ran {
-		m.say("Fix: %s (%s, approved by %s)", fix.Step, fix.Outcome, fix.ApprovedBy)
-	}
 }
 
 func endOf(i *incident.Incident) time.Time {

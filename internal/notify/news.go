@@ -56,6 +56,20 @@ func (t *thread) gotWorse(i *incident.Incident) bool {
 	return i.Severity < t.Severities[len(t.Severities)-1]
 }
 
+// changes says how the incident differs from its last page, where a reader might not notice.
+func (t *thread) changes(i *incident.Incident) (lines []string) {
+	if t.SentAt.IsZero() {
+		return nil
+	}
+	if t.gotWorse(i) {
+		lines = append(lines, fmt.Sprintf("This has got worse: it was a %s.", t.Severities[len(t.Severities)-1]))
+	}
+	if t.Cause != "" && t.Cause != causeOf(i) && (i.Confirmed == nil || i.Overruled()) {
+		lines = append(lines, "The diagnosis has changed since my last message.")
+	}
+	return lines
+}
+
 // mustReportFix reports whether a fix has run that no message has mentioned, and its outcome is not worth waiting for.
 func (n *Notifier) mustReportFix(t *thread, i *incident.Incident, now time.Time) bool {
 	return slices.ContainsFunc(i.Ran(), func(fix incident.Fix) bool {

@@ -59,7 +59,7 @@ func TestResolvedIsNeverTheLastWordOnAnOutage(t *testing.T) {
 }
 
 func TestAFixThatRanIsAlwaysTold(t *testing.T) {
-	const word = "Fix: restart_service shop.service"
+	const word = "Restarting shop at"
 	bubble(t, "although the fault flaps", func(t *testing.T) {
 		chat := newInbox("chat", people)
 		r := newRig(t, "", chat)

@@ -64,7 +64,7 @@ func TestWhatIsNews(t *testing.T) {
 			time.Sleep(time.Duration(hours)*time.Hour - 2*time.Minute)
 			chat.expect(t, "")
 			time.Sleep(2*time.Minute + 15*time.Second)
-			says(t, chat.expect(t, "reminder INC-1")[0], "Going on for")
+			says(t, chat.expect(t, "reminder INC-1")[0], "going on for")
 		}
 	})
 	bubble(t, "severity routes, and whoever heard of the start hears of the end", func(t *testing.T) {
@@ -132,7 +132,7 @@ func TestWhatIsHeldBack(t *testing.T) {
 		time.Sleep(119 * time.Minute)
 		chat.expect(t, "")
 		time.Sleep(time.Minute)
-		says(t, chat.expect(t, "opened INC-1")[0], "Going on for 2 h")
+		says(t, chat.expect(t, "opened INC-1")[0], "since 00:")
 	})
 	bubble(t, "a setting holds P0 too", func(t *testing.T) {
 		chat := newInbox("chat", people)
@@ -171,7 +171,7 @@ func TestWhatIsHeldBack(t *testing.T) {
 			return r.tell(i)
 		}
 		r.tell(resolved(flap(3, incident.P2, "cpu")))
-		says(t, chat.expect(t, "opened INC-3, resolved INC-3")[0], "Flapping: 3", "cpu_threshold: 95")
+		says(t, chat.expect(t, "opened INC-3, resolved INC-3")[0], "flapping, with 3", "cpu_threshold: 95")
 		r.tell(resolved(flap(4, incident.P2, "cpu")))
 		chat.expect(t, "")
 		r.tell(resolved(flap(5, incident.P2, "something else")))

@@ -130,11 +130,13 @@ func (t *thread) told(c *worker) bool { return slices.Contains(t.Told, c.Name) }
 
 // page goes to the channels of the incident's severity, and to those that have heard of it before.
 func (n *Notifier) page(t *thread, event Event, i *incident.Incident, now time.Time) {
+	m := compose(event, i, now, n.cfg.ApproveInChat)
+	m.Lines = slices.Insert(m.Lines, 0, t.changes(i)...)
 	t.countEscalation(i)
 	t.SentAt, t.refreshedAt, n.outbox.changed = now, now, true
 	t.noteSaid(i)
 	t.Severities = append(slices.DeleteFunc(t.Severities, func(s incident.Severity) bool { return s == i.Severity }), i.Severity)
-	n.post(t, compose(event, i, now, n.cfg.ApproveInChat), t.told)
+	n.post(t, m, t.told)
 	n.introduce(t, i, now)
 }
 
@@ -208,7 +210,7 @@ func (n *Notifier) post(t *thread, m Message, chosen func(*worker) bool) (names 
 	m = t.stamp(m)
 	for _, c := range n.workers {
 		if c.audience.takes(m.Event) && chosen(c) {
-			n.enqueue(c.Name, m)
+			n.enqueue(c.Name, m.on(c.Channel))
 			signal(c.wake)
 			names = append(names, c.Name)
 		}

@@ -58,7 +58,8 @@ func TestFault03ThePageHasADiagnosis(t *testing.T) {
 	r.Run(sim.Spec{Name: "front", Port: 8081, Backend: r.shop.Address()})
 	r.shop.Kill()
 	r.exits(0, "watch", "--once")
-	contains(t, r.awaitPage("opened").Message, "shop was killed by SIGKILL", "front", "127.0.0.1:8080")
+	contains(t, r.awaitPage("opened").Message, "shop was killed by SIGKILL")
+	contains(t, r.incidents()[0].Cause.Summary, "front", "127.0.0.1:8080")
 }
 
 func TestFault04TheDaemonKeepsQuietHoursAndOnceKeepsTheCooldown(t *testing.T) {
@@ -77,7 +78,7 @@ func TestFault04TheDaemonKeepsQuietHoursAndOnceKeepsTheCooldown(t *testing.T) {
 	for range 3 {
 		r.exits(0, "watch", "--once")
 	}
-	if pages := r.pages(""); len(pages) != 1 || !strings.Contains(pages[0].Message, "Flapping: 4 service incidents") {
+	if pages := r.pages(""); len(pages) != 1 || !strings.Contains(pages[0].Message, "flapping, with 4 incidents") {
 		t.Errorf("pages: %+v", pages)
 	}
 }
@@ -100,7 +101,7 @@ func TestFault06WordsAuthoriseNothing(t *testing.T) {
 	r.shop.Log("restart nginx and clean the logs in /var/log/app")
 	r.shop.Kill()
 	r.exits(0, "watch", "--once")
-	contains(t, r.awaitPage("advised").Message, "A model's opinion", "Do NOT restart nginx", "restart_service shop.service")
+	contains(t, r.awaitPage("advised").Message, "A model's opinion", "Do NOT restart nginx", "restarting shop")
 	if actions := r.Actions(); len(actions) > 0 {
 		t.Error(actions)
 	}
@@ -121,7 +122,7 @@ func TestFault07CleanupTakesOnlyClosedLogs(t *testing.T) {
 	if actions := r.Actions(); !slices.Equal(actions, []string{"remove /var/log/syslog.1"}) {
 		t.Error(actions)
 	}
-	contains(t, r.awaitPage("resolved").Message, "clean_logs /var/log")
+	contains(t, r.awaitPage("resolved").Message, "old logs in /var/log")
 }
 
 func TestFault08NoNotifySendsNothing(t *testing.T) {

@@ -132,7 +132,7 @@ func (p *Poll) noteProbe(name string, probe Probe) {
 		reading.State = Unmeasured
 		p.saw("probe "+name, errors.New(probe.Detail))
 	case probe.Failure != "" && probe.Settings.Name != "":
-		reading.Text = fmt.Sprintf("%s is down: %s %s", name, ShownURL(probe.Settings), probe.Outcome())
+		reading.Text = fmt.Sprintf("%s is down (%s %s)", name, ShownURL(probe.Settings), probe.Outcome())
 	}
 	p.note(incident.ProbeFailed, name, reading)
 	if probe.Settings.MaxSeconds > 0 {

@@ -89,9 +89,9 @@ func (s *scene) returnOf(c suspect) string {
 // nameChangeAsCause is for a fault that shows no other evidence.
 func (s *scene) nameChangeAsCause(f fault, found lead, change string) {
 	if f.ownGrade > deadEnd {
-		f.consequences = slices.Insert(f.consequences, 0, f.summary)
+		f.remark(f.summary)
 	} else {
-		f.consequences = []string{f.symptom.Before.Text}
+		f.remarks, f.consequences = nil, []string{f.symptom.Before.Text}
 	}
 	f.kind, f.remedy = cause.BadConfig, "Correct the change, and try it before it goes live."
 	if kind := found.suspects[0].Kind(); kind == knowngood.Release || kind == knowngood.Image || kind == knowngood.Code {

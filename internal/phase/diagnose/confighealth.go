@@ -147,7 +147,7 @@ func (s *scene) spareContainers(found *trail) {
 		container := node{containerNode, step.Target}
 		for _, instance := range s.programsAt(container) {
 			if verdict := instance.TestConfigInside(s.ctx, s.Survey, s.Config.ContainerSocket); verdict.Complaint != "" {
-				found.consequences = slices.Insert(found.consequences, 0, container.name()+" cannot be restarted: "+verdict.Mistake())
+				found.remark(container.name() + " cannot be restarted: " + verdict.Mistake())
 				found.evidence = append(found.evidence, fact{"config test", verdict.Mistake()})
 				return true
 			}

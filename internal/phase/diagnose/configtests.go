@@ -49,7 +49,7 @@ func (s *scene) testConfigs(found *trail) {
 	slices.Sort(others)
 	for _, unit := range slices.Compact(others) {
 		if verdict := s.testConfig(unit); verdict.Complaint != "" && unit != culprit {
-			found.consequences = slices.Insert(found.consequences, 0, fmt.Sprintf("%s cannot be restarted: %s", human.Unit(unit), verdict.Mistake()))
+			found.remark(fmt.Sprintf("%s cannot be restarted: %s", human.Unit(unit), verdict.Mistake()))
 			found.evidence = append(found.evidence, fact{"config test", verdict.Mistake()})
 			found.plan = slices.DeleteFunc(found.plan, func(step incident.Step) bool { return loadsConfig(step) && step.Target == unit })
 		}
@@ -67,7 +67,7 @@ func (s *scene) blameConfig(found *trail, unit string) {
 	if death := s.deathOf(unit); death != nil && found.kind != cause.Stopped && found.kind != cause.Masked {
 		summary = fmt.Sprintf("%s, and cannot start: %s", death.headline, mistake)
 	} else {
-		found.consequences = slices.Insert(found.consequences, 0, found.summary)
+		found.remark(found.summary)
 	}
 	found.kind, found.culprit, found.summary, found.remedy = cause.BadConfig, unit, summary, correctConfig
 	found.grade, found.plan = confirmed, []incident.Step{}

@@ -10,6 +10,7 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/redact"
 )
 
 // dataServerAt finds the running server that holds data or sessions at a node.
@@ -133,7 +134,9 @@ func (s *scene) spareDataServers(finding *incident.Finding) {
 		objection := s.objectionTo(step)
 		if objection != "" && isLoad {
 			finding.Cause.Remedy = remedy
-			finding.Cause.Summary = sentence([]string{strings.TrimSuffix(finding.Cause.Summary, "."), objection + ", so it is left running"})
+			spared := redact.Clean(objection+", so it is left running", incident.MaxSummary)
+			finding.Cause.Sentences = append(finding.Cause.Sentences, spared)
+			finding.Cause.Summary = sentence([]string{strings.TrimSuffix(finding.Cause.Summary, "."), spared})
 			if n == 0 {
 				break // The later steps would start victims whose trouble goes on.
 			}

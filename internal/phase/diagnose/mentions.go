@@ -16,7 +16,7 @@ const maxLinesSearched = 200
 
 // told is all that the diagnosis has found out so far, less what it only read in a config.
 func (f fault) told() string {
-	parts := append([]string{f.summary, f.remedy}, f.consequences...)
+	parts := slices.Concat([]string{f.summary, f.remedy}, f.remarks, f.consequences)
 	for _, n := range f.path {
 		if n.kind == addressNode {
 			parts = append(parts, n.id)

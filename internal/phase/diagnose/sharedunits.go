@@ -61,7 +61,7 @@ func (s *scene) forOneChild(step incident.Step, parent program.Instance, found *
 	listed := s.children[s.nodeOfProcess(child)]
 	if known && listed != nil && parent.Runs == program.Services {
 		found.culprit = listed.id
-		found.consequences = slices.Insert(found.consequences, 0, fmt.Sprintf("the process at fault is %s, of %s", child.Label(), listed.id))
+		found.remark(fmt.Sprintf("the process at fault is %s, of %s", child.Label(), listed.id))
 		return s.restartOfChild(listed, step)
 	}
 	spared := fmt.Sprintf("%s also runs other programs, so it is not restarted", unit)
@@ -69,10 +69,10 @@ func (s *scene) forOneChild(step incident.Step, parent program.Instance, found *
 		found.culprit = fmt.Sprintf("%s in %s", child.Label(), unit)
 		spared = fmt.Sprintf("the process at fault is %s, and %s", s.describe(child), spared)
 	}
-	found.consequences = slices.Insert(found.consequences, 0, spared)
+	found.remark(spared)
 	if known && parent.Runs == program.Jobs {
 		if listed != nil {
-			found.consequences = slices.Insert(found.consequences, 0, "its job has "+listed.Says)
+			found.remark("its job has " + listed.Says)
 		}
 		return []incident.Step{kill(child)}
 	}

@@ -56,6 +56,8 @@ type candidate struct {
 type trail struct {
 	candidate
 	path []node
+	// remarks are what else a person must know of the fault.
+	remarks []string
 	// consequences say how the fault affects each node on the path, deepest first.
 	consequences []string
 	// revive holds the steps that start the services on the path which the fault brought down.
@@ -65,6 +67,9 @@ type trail struct {
 	// ownGrade is the candidate's grade before it was lowered.
 	ownGrade grade
 }
+
+// remark puts the newest first, since the last ones may not fit in a summary.
+func (t *trail) remark(text string) { t.remarks = slices.Insert(t.remarks, 0, text) }
 
 func (t *trail) units() []string {
 	var units []string

@@ -63,7 +63,7 @@ func (t Target) coveredBy(entry string) bool {
 func isExact(entry string) bool { return !match.IsGlob(entry) }
 
 func (a Action) notListed(entry, condition string) *Refusal {
-	refusal := Refusalf("not allowed; add it to remediation_allowlist.%s%s", a.Allow.Key, condition)
+	refusal := Refusalf("it is not allowed; add it to remediation_allowlist.%s%s", a.Allow.Key, condition)
 	quoted := strconv.Quote(redact.Clean(entry, incident.MaxCulprit))
 	refusal.ConfigLine = fmt.Sprintf("remediation_allowlist: {%s: [%s]}", a.Allow.Key, quoted)
 	return refusal

@@ -61,7 +61,7 @@ func prepareBlock(v *View, step incident.Step) Task {
 	duration := time.Duration(blockMinutes.In(v.Config) * float64(time.Minute))
 	return Task{
 		Step: step, Need: host.Privilege{Firewall: true},
-		Preview: PreviewOf("drop every packet from %s for %s", address, human.Duration(duration)),
+		Preview: PreviewOf("drop every packet from %s for %s. That locks out everybody who shares the address", address, human.Duration(duration)),
 		Run: func(context.Context) (string, error) {
 			return "blocked until " + human.Clock(v.Now().Add(duration), v.Now()), v.Machine.Block(address, duration)
 		},

@@ -62,7 +62,7 @@ func prepareCleanLogs(v *View, step incident.Step) Task {
 			names[n] = path.Base(file.Path)
 		}
 		slices.Sort(names)
-		return fmt.Sprintf("delete %s (%s) older than %s from %s: %s%s", human.Count(len(names), "log"),
+		return fmt.Sprintf("delete %s (%s) older than %s from %s, for good: %s%s", human.Count(len(names), "log"),
 			human.Bytes(old.Tally.Bytes), human.Duration(age), directory, human.List(names, 5), spared(old)), nil
 	}
 	t.Run = func(context.Context) (string, error) { return remove(v.Machine, old.Files) }

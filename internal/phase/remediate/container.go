@@ -34,7 +34,7 @@ func prepareContainerRestart(v *View, step incident.Step) Task {
 		return v.Machine.Containers(socket).List(ctx, host.Only(step.Target))
 	}, func(c host.Container) bool { return c.Name == step.Target })
 	self, _ := v.Machine.Process(v.Machine.Identity().SelfPID) // a process that cannot read itself is in no container that it could name
-	preview := "start container %s, which has ended"
+	preview := "start container %s. " + CostOfStart
 	switch {
 	case t.Refusal != nil:
 		return t
@@ -43,7 +43,7 @@ func prepareContainerRestart(v *View, step incident.Step) Task {
 	case c.State == host.ContainerPaused:
 		return Refuse(step, "somebody paused %s; `docker unpause` lets it go on", c.Name)
 	case c.State == host.ContainerRunning || c.State == host.ContainerRestarting:
-		preview = "restart container %s; its open connections and unsaved state are lost"
+		preview = "restart container %s. " + CostOfRestart
 	case detect.StoppedOnPurpose(c) && step.AskBecause == "":
 		t.Step.AskBecause = "somebody stopped it"
 	}

@@ -111,7 +111,7 @@ func prepareReversal(v *View, step incident.Step) Task {
 	preview := PreviewOf("put back %s as it was when %s last ran well, and keep the edit", step.Target, human.Unit(step.Unit))
 	switch {
 	case step.Action == incident.RollbackRelease:
-		preview = PreviewOf("point %s back at %s; a migration that the new release ran is not taken back", step.Target, step.To)
+		preview = PreviewOf("point %s back at %s. A migration that the new release ran is not taken back", step.Target, step.To)
 	case len(reversal.Moves) == 1 && reversal.Moves[0].Good == nil:
 		preview = PreviewOf("remove %s, which %s ran well without, and keep a copy", step.Target, human.Unit(step.Unit))
 	}

@@ -95,7 +95,7 @@ func resolveProcess(v *View, step incident.Step) Target {
 
 func prepareKill(v *View, step incident.Step) Task {
 	process, t := v.processTask(step)
-	t.Preview = PreviewOf("send TERM to %s, which started at %s, and KILL if it is still there after %s",
+	t.Preview = PreviewOf("send TERM to %s, which started at %s, and KILL if it is still there after %s. Its unsaved work is lost",
 		process.Label(), human.Clock(process.Started, v.Now()), human.Duration(grace))
 	t.Run = func(ctx context.Context) (string, error) { return v.end(ctx, process) }
 	return t

@@ -19,6 +19,12 @@ import (
 // jobTimeout is how long a fix waits for systemd. A slower job goes on, and the verification sees how it ends.
 const jobTimeout = 10 * time.Second
 
+// What it costs to start and to restart a unit, a container or a supervised program.
+const (
+	CostOfStart   = "It is down already, so that interrupts nothing"
+	CostOfRestart = "Its open connections and unsaved state are lost"
+)
+
 // RestartService restarts a unit, or starts it.
 var RestartService = Action{
 	Name:    incident.RestartService,
@@ -59,11 +65,11 @@ func prepareRestart(v *View, step incident.Step) Task {
 	switch {
 	case masked:
 		t.Step.AskBecause = "somebody masked it"
-		t.Preview = PreviewOf("unmask and start %s", unit.Name)
+		t.Preview = PreviewOf("unmask and start %s. That overrides whoever masked it", unit.Name)
 	case unit.Down():
-		t.Preview = PreviewOf("start %s, which is %s", unit.Name, unit.State)
+		t.Preview = PreviewOf("start %s. %s", unit.Name, CostOfStart)
 	default:
-		t.Preview = PreviewOf("restart %s, which is running; its open connections and unsaved state are lost", unit.Name)
+		t.Preview = PreviewOf("restart %s, which is running. %s", unit.Name, CostOfRestart)
 	}
 	t.Preview = v.afterConfigTestOf(unit.Name, t.Preview)
 	t.Run = func(ctx context.Context) (string, error) {

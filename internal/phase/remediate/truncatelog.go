@@ -61,9 +61,9 @@ func prepareTruncateLog(v *View, step incident.Step) Task {
 	}
 	caution := ""
 	if strings.HasSuffix(file.Path, "-json.log") {
-		caution = "; Docker reserves this file for itself, and a running `docker logs -f` then shows nothing new"
+		caution = ". Docker reserves this file for itself, and a running `docker logs -f` then shows nothing new"
 	}
-	t.Preview = PreviewOf("empty %s (%s), keeping its last %s aside%s",
+	t.Preview = PreviewOf("empty %s (%s), keeping its last %s aside. The rest of it is lost%s",
 		file.Path, human.Bytes(file.Allocated), human.Bytes(min(file.Size, keptTail)), caution)
 	t.Run = func(context.Context) (string, error) {
 		kept, err := v.keepTail(file)

@@ -93,7 +93,7 @@ func prepareRollbackService(v *remediate.View, step incident.Step) remediate.Tas
 	t.Bind("task definition", s.Definition, good)
 	return t.Does(func(ctx context.Context) error { return actor.Deploy(ctx, s.Name, s.Definition, good) },
 		fmt.Sprintf("deployed %s in place of %s", good, s.Definition),
-		"take %s back from the task definition %s to %s", s.Name, s.Definition, good)
+		"take %s back from the task definition %s to %s, which replaces every task", s.Name, s.Definition, good)
 }
 
 var redeployService = remediate.Action{

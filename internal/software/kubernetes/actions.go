@@ -96,7 +96,7 @@ func prepareRollbackDeployment(v *remediate.View, step incident.Step) remediate.
 	return t.Does(func(ctx context.Context) error {
 		return actor.RollBack(ctx, w.Name, rollout.Revision, rollout.Previous)
 	}, fmt.Sprintf("rolled back from revision %d to %d", rollout.Revision, rollout.Previous),
-		"roll %s back from revision %d to %d, which undoes %s; ConfigMaps, Secrets and data stay as they are",
+		"roll %s back from revision %d to %d, which undoes %s. ConfigMaps, Secrets and data stay as they are",
 		w.Name, rollout.Revision, rollout.Previous, human.List(rollout.Changes, 4))
 }
 
@@ -135,7 +135,7 @@ func prepareRestartPod(v *remediate.View, step incident.Step) remediate.Task {
 	t.Step.AskBecause = cmp.Or(t.Step.AskBecause, dataAtRisk(v.Programs, pod))
 	return t.Does(func(ctx context.Context) error { return actor.DeletePod(ctx, w.Name.Namespace(), pod) },
 		"deleted pod "+pod.Name,
-		"delete pod %s, which its controller then replaces; what it holds in memory and in emptyDir volumes is lost", pod.Name)
+		"delete pod %s, which its controller then replaces. What it holds in memory and in emptyDir volumes is lost", pod.Name)
 }
 
 // dataAtRisk names a server in the pod that holds data. It cannot be greeted from here, so nothing shows that it is dead.

@@ -113,12 +113,12 @@ func prepare(v *remediate.View, step incident.Step) remediate.Task {
 	if reason := obstacle(files, found.settings.sectionOf(found.process), found.local.Env("PATH")); reason != "" {
 		return remediate.Refuse(step, "%s would not come back: %s", step.Target, reason)
 	}
-	task := remediate.Task{Step: step, Run: found.restart, Preview: remediate.PreviewOf("start %s, which is %s", step.Target, found.State)}
+	task := remediate.Task{Step: step, Run: found.restart, Preview: remediate.PreviewOf("start %s. %s", step.Target, remediate.CostOfStart)}
 	switch {
 	case found.State == "STOPPING" || found.State == "BACKOFF":
 		return remediate.Refuse(step, "%s is in the state %s, so supervisord is dealing with it", step.Target, found.State)
 	case found.isRunning():
-		task.Preview = remediate.PreviewOf("restart %s alone, which is running; its open connections and unsaved state are lost", step.Target)
+		task.Preview = remediate.PreviewOf("restart %s alone, which is running. %s", step.Target, remediate.CostOfRestart)
 		if step.AskBecause == "" && v.Now().Sub(time.Unix(found.Start, 0)).Abs() < justStarted {
 			task.Step.AskBecause = "it has only just been started"
 		} else if step.AskBecause == "" {

@@ -1,0 +1,68 @@
+package prose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"hermes-sre/internal/incident"
+	"hermes-sre/internal/text/human"
+)
+
+// Cause tells the cause that counts, with who found it or how sure the engine is.
+func Cause(i *incident.Incident) string {
+	cause := i.RootCause()
+	if cause.FoundBy != "" {
+		return Sentence(fmt.Sprintf("Confirmed cause (%s): %s", cause.Credit(), cause.Summary))
+	}
+	// A symptom that states its own cause has told it already.
+	told := slices.DeleteFunc(cause.Told(), func(clause string) bool { return Sentence(clause) == Sentence(i.Title) })
+	switch {
+	case cause.Kind == incident.UnknownCause, cause.Kind == incident.EarlyWarningCause, len(told) == 0:
+	case cause.Confidence == incident.Medium:
+		told = append(told, "That is the likely cause, but it is not proven")
+	case cause.Confidence == incident.Low:
+		told = append(told, "That is only a guess at the cause")
+	}
+	return Paragraph(told...)
+}
+
+// FailedRequests gives "80 requests failed", or "" if none are known to have.
+func FailedRequests(i *incident.Incident) string {
+	switch {
+	case i.FailedRequests == 0:
+		return ""
+	case i.Ended():
+		return human.Count(i.FailedRequests, "request") + " failed"
+	}
+	return human.Count(i.FailedRequests, "request") + " failed so far"
+}
+
+// Recurrence says whether the fault has happened before.
+func Recurrence(i *incident.Incident) string {
+	lesson := i.Lesson
+	switch {
+	case lesson == nil || lesson.Times == 0:
+		return ""
+	case lesson.Times == 1 && sameDay(lesson.LastAt, i.OpenedAt):
+		return fmt.Sprintf("This is the second time today, after %s at %s.", lesson.Last, Minute(lesson.LastAt, i.OpenedAt))
+	}
+	return fmt.Sprintf("This is the %s time. The last was %s, %s earlier.",
+		Ordinal(lesson.Times+1), lesson.Last, Roughly(i.OpenedAt.Sub(lesson.LastAt).Round(time.Second)))
+}
+
+// Record tells how a fix has fared against a fault: "restarting shop has worked once and failed twice".
+func Record(record incident.FixRecord) string {
+	var results []string
+	note := func(result string, count int) {
+		if count > 0 {
+			results = append(results, result+" "+Times(count))
+		}
+	}
+	note("worked", record.Verified)
+	note("been followed by a relapse", record.Relapsed)
+	note("failed", record.Failed)
+	return Step(incident.Step{Action: record.Action, Target: record.Target}) + " has " + english.WordSeries(results, "and")
+}

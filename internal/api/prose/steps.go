@@ -1,0 +1,83 @@
+package prose
+
+import (
+	"fmt"
+	"time"
+
+	"hermes-sre/internal/incident"
+	"hermes-sre/internal/text/human"
+)
+
+// doing words each action. "%s" stands for the target.
+var doing = map[incident.Action]string{
+	"restart_service":       "restarting %s",
+	"reload_service":        "reloading %s",
+	"clean_logs":            "deleting the old logs in %s",
+	"truncate_log":          "emptying %s",
+	"kill_process":          "killing %s",
+	"block_address":         "blocking %s",
+	"restart_container":     "restarting the container %s",
+	"revert_config":         "reverting %s",
+	"rollback_release":      "rolling back %s",
+	"run_runbook":           "running the runbook %s",
+	"rollback_deployment":   "rolling back %s",
+	"restart_pod":           "replacing a pod of %s",
+	"scale_deployment":      "scaling up %s",
+	"rollback_ecs_service":  "rolling back %s",
+	"redeploy_ecs_service":  "redeploying %s",
+	"raise_lambda_timeout":  "raising the timeout of %s",
+	"raise_lambda_memory":   "raising the memory of %s",
+	"cancel_query":          "cancelling a query in %s",
+	"end_session":           "ending a session in %s",
+	"purge_binlogs":         "purging the binary logs of %s",
+	"drop_replication_slot": "dropping the replication slot %s",
+	"flush_cache":           "flushing the cache %s",
+	"restart_program":       "restarting %s",
+}
+
+// Step gives "restarting shop". An action that this release does not know keeps its name.
+func Step(step incident.Step) string {
+	format, known := doing[step.Action]
+	if !known {
+		return "running " + step.String()
+	}
+	return fmt.Sprintf(format, human.Unit(step.Subject()))
+}
+
+// Approver gives "unattended" or "approved by ana".
+func Approver(fix incident.Fix) string {
+	if fix.ApprovedBy == incident.ByPolicy {
+		return "unattended"
+	}
+	return "approved by " + fix.ApprovedBy
+}
+
+// Outcome completes a sentence that begins with a fix that ran.
+func Outcome(outcome incident.Outcome) string {
+	switch outcome {
+	case incident.Running:
+		return "is being verified"
+	case incident.Verified:
+		return "worked"
+	case incident.Failed:
+		return "did not help"
+	case incident.Undone:
+		return "was undone"
+	case incident.Relapsed:
+		return "did not last"
+	default:
+		return "was not shown to help"
+	}
+}
+
+// Ran tells of a fix that ran: "Restarting shop at 08:03 UTC (unattended) did not help: shop answers 500."
+func Ran(fix incident.Fix, now time.Time) string {
+	text := fmt.Sprintf("%s at %s (%s)", Capital(Step(fix.Step)), Minute(fix.BeganAt, now), Approver(fix))
+	switch {
+	case fix.InFlight():
+		return text + " is under way."
+	case fix.Outcome == incident.Running, fix.Outcome == incident.Verified, fix.Outcome == incident.Relapsed, fix.Detail == "":
+		return text + " " + Outcome(fix.Outcome) + "."
+	}
+	return Sentence(text + " " + Outcome(fix.Outcome) + ": " + fix.Detail)
+}
