@@ -126,6 +126,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newSilenceCommand(app),
 		newNotifyCommand(app),
 		newHistoryCommand(app),
+		newFleetCommand(app),
 		newDashboardCommand(app),
 		newBriefingCommand(app),
 		newDrillCommand(app),

@@ -21,8 +21,10 @@ import (
 	"hermes-sre/internal/daemon/install"
 	"hermes-sre/internal/engine"
 	"hermes-sre/internal/history"
+	fleetdb "hermes-sre/internal/history/fleet"
 	"hermes-sre/internal/host/jobreport"
 	"hermes-sre/internal/host/safefile"
+	"hermes-sre/internal/incident"
 	"hermes-sre/internal/text/human"
 )
 
@@ -33,6 +35,7 @@ type watchCommand struct {
 	once, dryRun, validate, listen bool
 	noNotify, showBaseline         bool
 	dispatcher                     *daemon.Dispatcher
+	member                         *fleetdb.Member
 	reloading                      sync.Mutex
 }
 
@@ -70,10 +73,11 @@ func (w *watchCommand) run(ctx context.Context) error {
 	}
 	log := &daemon.Log{Events: w.Stdout, Notices: w.Stderr, JSON: w.json}
 	w.dispatcher = &daemon.Dispatcher{Log: log}
-	engine, err := w.localEngine(engine.Options{Config: cfg, Observer: w.dispatcher.Observe, Announcer: w.dispatcher})
+	engine, err := w.localEngine(engine.Options{Config: cfg, Observer: w.observe, Announcer: w.dispatcher})
 	if err != nil {
 		return err
 	}
+	w.member = daemon.NewMember(engine, w.store, w.Machine, log, version())
 	if w.showBaseline {
 		return w.printBaseline(ctx, cfg)
 	}
@@ -99,10 +103,17 @@ func (w *watchCommand) run(ctx context.Context) error {
 		w.dispatcher.Start(ctx, engine, w.store)
 	}
 	defer w.dispatcher.Finish(w.once)
+	leave := w.member.Start(ctx)
+	defer leave()
 	if w.once {
 		return w.runOnce(ctx, watchdog)
 	}
 	return w.runUntilStopped(ctx, watchdog)
+}
+
+func (w *watchCommand) observe(i *incident.Incident, events []incident.Event) {
+	w.dispatcher.Observe(i, events)
+	w.member.Wake()
 }
 
 func (w *watchCommand) warn(warnings []config.Problem) {

@@ -32,7 +32,7 @@ func (w *watchCommand) serveMonitoring(ctx context.Context, watchdog *daemon.Wat
 	cfg := watchdog.Engine.Config()
 	var metricsErr, alertsErr error
 	if cfg.MetricsPort != 0 {
-		metrics := &prometheus.Metrics{Version: version(), Channels: w.dispatcher.Channels}
+		metrics := &prometheus.Metrics{Version: version(), Channels: w.dispatcher.Channels, Fleet: w.member}
 		watchdog.AfterRound = func(round *engine.Round, err error) {
 			metrics.Record(round, err)
 			w.dispatcher.AfterRound(round, err)

@@ -40,6 +40,7 @@ func (w *watchCommand) reload(ctx context.Context, watchdog *daemon.Watchdog) er
 	}
 	watchdog.Engine.Reconfigure(cfg)
 	w.dispatcher.Reload()
+	w.member.Reload()
 	if w.listen {
 		admitHermes(watchdog)
 	}

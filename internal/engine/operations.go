@@ -23,6 +23,7 @@ func (e *Engine) handlers() api.Handlers {
 		op.ApplyFix.Handle(e.ApplyFix),
 		op.VerifyFix.Handle(e.VerifyFix),
 		op.Doctor.Handle(e.Doctor),
+		op.FleetStatus.Handle(e.FleetStatus),
 
 		op.Incident.Handle(e.Incident),
 		op.Incidents.Handle(e.Incidents),

@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// Shutdown is what Maintenance returns while the machine is stopping.
+const Shutdown = "a shutdown"
+
 // System describes the machine as a whole.
 type System interface {
 	// Identity leaves empty whatever it cannot read.

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"hermes-sre/internal/engine"
+	"hermes-sre/internal/history/fleet"
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/notify"
@@ -24,6 +25,7 @@ import (
 type Metrics struct {
 	Version  string
 	Channels func() []notify.ChannelStatus
+	Fleet    *fleet.Member
 
 	last atomic.Pointer[samples]
 }
@@ -65,6 +67,10 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 		all.add("notifications_waiting", "Messages in the outbox.", float64(channel.Waiting), "channel", channel.Name)
 		all.add("notifications_sent_total", "Messages delivered.", float64(channel.Delivered), "channel", channel.Name)
 		all.add("notification_failures_total", "Attempts to deliver that failed.", float64(channel.Failed), "channel", channel.Name)
+	}
+	if m.Fleet != nil && m.Fleet.Contact().Configured {
+		all.add("fleet_connected", "Whether the fleet's database takes this host's heartbeats.", flag(m.Fleet.Contact().Connected))
+		all.add("fleet_copies_total", "Records sent to the fleet's database.", float64(m.Fleet.Copied()))
 	}
 	for _, metric := range all {
 		out <- metric

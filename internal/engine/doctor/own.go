@@ -18,7 +18,8 @@ import (
 
 // Own checks this program, with the rights of the process that would make the fixes.
 func (d Doctor) Own(ctx context.Context, store *history.Store) []checkup.Result {
-	return d.Finish(slices.Concat(d.checkConfig(ctx), d.checkPermissions(ctx), d.checkFixes(ctx), []checkup.Result{d.checkStore(ctx, store), d.checkRootAnyway(ctx)}))
+	return d.Finish(slices.Concat(d.checkConfig(ctx), d.checkPermissions(ctx), d.checkFixes(ctx),
+		[]checkup.Result{d.checkStore(ctx, store), d.checkRootAnyway(ctx)}, d.checkFleet(ctx)))
 }
 
 func (d Doctor) checkConfig(ctx context.Context) []checkup.Result {

@@ -156,7 +156,6 @@ const (
 	badPassword           = "28P01"
 	noSuchDatabase        = "3D000"
 	tooManyConnections    = "53300"
-	readOnly              = "25006"
 	insufficientPrivilege = "42501"
 	undefinedTable        = "42P01"
 )
@@ -165,7 +164,6 @@ var nextSteps = map[string]string{
 	badPassword:        "; check " + config.FleetURLVariable + ", or get this host a new URL with `hermes-sre fleet add`",
 	noSuchDatabase:     "; create it, and run `hermes-sre fleet init`",
 	tooManyConnections: "; each host needs one connection, so raise max_connections",
-	readOnly:           "; " + config.FleetURLVariable + " must lead to a primary that takes writes",
 	undefinedTable:     "; run `hermes-sre fleet init` with the administrator's URL",
 }
 

@@ -167,17 +167,22 @@ func (db *DB) VerifiesServer() bool {
 	return tls != nil && (!tls.InsecureSkipVerify || tls.VerifyPeerCertificate != nil)
 }
 
-// Identify returns an error unless the URL is the one that Add made for the host.
+// Identify returns an error unless the URL is the one that Add made for the host, and the database takes writes.
 func (db *DB) Identify(ctx context.Context, host string) error {
 	return db.Do(ctx, func(ctx context.Context, conn *pgx.Conn) error {
 		var name string
-		err := conn.QueryRow(ctx, "SELECT name FROM hermes_sre.hosts WHERE role = current_user").Scan(&name)
+		var readOnly bool
+		err := conn.QueryRow(ctx, "SELECT name, current_setting('transaction_read_only')::boolean FROM hermes_sre.hosts WHERE role = current_user").
+			Scan(&name, &readOnly)
 		switch {
 		case errors.Is(err, pgx.ErrNoRows):
 			return fmt.Errorf("%s is not a host's URL; use the one that `hermes-sre fleet add %s` prints", config.FleetURLVariable, host)
 		case err == nil && name != host:
 			return fmt.Errorf("%s is the URL of %s, and this host is %s; use the one that `hermes-sre fleet add %[3]s` prints, or set host_name",
 				config.FleetURLVariable, Line(name), host)
+		case readOnly:
+			_ = conn.Close(ctx) // a new connection may find the primary
+			return fmt.Errorf("it is read-only; %s must lead to a primary that takes writes", config.FleetURLVariable)
 		}
 		return err
 	})

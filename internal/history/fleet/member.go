@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -107,7 +108,19 @@ func (m *Member) Incidents(ctx context.Context, clauses string, args ...any) ([]
 	return m.db.Load().Incidents(ctx, clauses, args...)
 }
 
-// Run works until ctx ends, and then says that the watchdog has stopped. With no fleet, it only waits for Reload.
+// Start works until ctx ends or stop is called, and then says that the watchdog has stopped. stop waits for that,
+// for at most stopGrace. With no fleet, the member only waits for Reload.
+func (m *Member) Start(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { m.Run(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// Run is Start in the caller's goroutine.
 func (m *Member) Run(ctx context.Context) {
 	for again := true; again; again = ctx.Err() == nil {
 		cfg := m.options.Config()

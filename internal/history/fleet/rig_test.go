@@ -69,10 +69,7 @@ func (n *node) start() *node {
 			n.changes = append(n.changes, now)
 		},
 	})
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { n.member.Run(ctx) })
-	n.stop = func() { cancel(); running.Wait() }
+	n.stop = n.member.Start(n.t.Context())
 	return n
 }
 

@@ -18,9 +18,9 @@ const (
 
 	// A gap of half of dead_after breaks the run of heartbeats, even if this host did not notice it.
 	putHeartbeat = `WITH previous AS (SELECT boot_id FROM hermes_sre.heartbeats WHERE host = $1)
-		INSERT INTO hermes_sre.heartbeats AS old (host, state, since, dead_after, release, boot_id, addresses)
-		VALUES ($1, $2, now(), $3, $4::text, $5::text, $6)
-		ON CONFLICT (host) DO UPDATE SET state = $2, dead_after = $3, release = $4, boot_id = $5, addresses = $6,
+		INSERT INTO hermes_sre.heartbeats AS old (host, state, since, dead_after, release, boot_id, addresses, beat)
+		VALUES ($1, $2, now(), $3, $4::text, $5::text, $6, $8)
+		ON CONFLICT (host) DO UPDATE SET state = $2, dead_after = $3, release = $4, boot_id = $5, addresses = $6, beat = $8,
 			since = CASE WHEN $7 AND old.written_at BETWEEN now() - $3::interval / 2 AND now() THEN old.since ELSE now() END
 		RETURNING writes, coalesce((SELECT boot_id <> $5 FROM previous), false)`
 )
@@ -115,11 +115,12 @@ func (s *session) beat(ctx context.Context, last bool) error {
 		state = "stopped"
 	}
 	addresses := append([]netip.Addr{}, presence.Addresses[:min(len(presence.Addresses), maxAddresses)]...)
+	cfg := s.options.Config()
 	var writes int64
 	var rival bool
 	err := s.db.Do(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, putHeartbeat, s.host, state, s.options.Config().Fleet.DeadAfter.Duration(),
-			clip(s.options.Release, maxLabel), clip(presence.BootID, maxLabel), addresses, s.Contact().Connected).Scan(&writes, &rival)
+		return conn.QueryRow(ctx, putHeartbeat, s.host, state, cfg.Fleet.DeadAfter.Duration(), clip(s.options.Release, maxLabel),
+			clip(presence.BootID, maxLabel), addresses, s.Contact().Connected, BeatInterval(cfg)).Scan(&writes, &rival)
 	})
 	if err != nil {
 		return err

@@ -25,7 +25,7 @@ var packageLockFiles = []string{
 func (m *Machine) Maintenance(ctx context.Context) string {
 	switch {
 	case m.shuttingDown(ctx):
-		return "a shutdown"
+		return host.Shutdown
 	case m.packageLockHeld(), m.pacmanRunning(ctx):
 		return "a package upgrade"
 	}

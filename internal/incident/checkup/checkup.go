@@ -38,6 +38,7 @@ const (
 	OwnPermission Check = "permissions"
 	OwnFixes      Check = "fixes"
 	OwnChannel    Check = "channel"
+	OwnFleet      Check = "fleet"
 	RootAnyway    Check = "root_anyway"
 )
 
@@ -51,7 +52,7 @@ func OfHermes() []Check {
 
 // All lists every check.
 func All() []Check {
-	return append(OfHermes(), OwnConfig, OwnWarning, OwnService, OwnStore, OwnPermission, OwnFixes, OwnChannel, RootAnyway)
+	return append(OfHermes(), OwnConfig, OwnWarning, OwnService, OwnStore, OwnPermission, OwnFixes, OwnChannel, OwnFleet, RootAnyway)
 }
 
 // Severity tells work that is being lost from a setting that is likely to lose some.
@@ -59,7 +60,7 @@ func (c Check) Severity() (incident.Severity, string) {
 	switch c {
 	case GatewayDown, SchedulerStalled, JobsOverdue, GatewayTwice, SessionLoop, CapabilityLost, ConfigBroken:
 		return incident.P2, "Hermes is not doing its work as it should"
-	case OwnConfig, OwnService, OwnStore, OwnFixes:
+	case OwnConfig, OwnService, OwnStore, OwnFixes, OwnFleet:
 		return incident.P2, "hermes-sre cannot do all of its work"
 	}
 	return incident.P3, "something is set up in a way that is known to fail"

@@ -16,6 +16,7 @@ CREATE TABLE hermes_sre.heartbeats (
     written_at timestamptz NOT NULL,
     state      text NOT NULL CHECK (state IN ('running', 'stopped', 'shutdown')),
     since      hermes_sre.moment NOT NULL CHECK (since <= written_at), -- when this unbroken run of heartbeats began
+    beat       interval NOT NULL DEFAULT '15 s' CHECK (beat BETWEEN '0' AND '1 day'), -- the time between two of them
     dead_after interval NOT NULL CHECK (dead_after BETWEEN '0' AND '1 day'),
     release    hermes_sre.label NOT NULL,
     boot_id    hermes_sre.label NOT NULL,
@@ -25,6 +26,16 @@ CREATE TABLE hermes_sre.heartbeats (
     writes     bigint NOT NULL DEFAULT 0
 );
 CREATE INDEX heartbeats_by_time ON hermes_sre.heartbeats (written_at) WHERE state = 'running';
+
+-- What a host tells the others about a fault, a page or a fix that is under way.
+CREATE TABLE hermes_sre.notes (
+    host  text NOT NULL REFERENCES hermes_sre.hosts ON DELETE CASCADE,
+    topic hermes_sre.label NOT NULL,
+    since hermes_sre.moment NOT NULL DEFAULT clock_timestamp(),
+    body  json NOT NULL CHECK (octet_length(body::text) <= 32768),
+    PRIMARY KEY (host, topic)
+);
+CREATE INDEX notes_by_topic ON hermes_sre.notes (topic, since);
 
 -- The key includes the host, so that no host can take another's place by using its uid. The rows outlast a membership.
 CREATE TABLE hermes_sre.incidents (
