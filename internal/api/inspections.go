@@ -3,6 +3,8 @@ package api
 import (
 	"time"
 
+	"hermes-sre/internal/host/changes"
+	"hermes-sre/internal/host/knowngood"
 	"hermes-sre/internal/host/logs"
 )
 
@@ -14,14 +16,18 @@ type ServiceQuery struct {
 // Service is a unit and its surroundings. It holds nothing of the unit's environment, and no text of its files.
 type Service struct {
 	Reading
-	Unit    string    `json:"unit"`
-	Load    string    `json:"load"`
-	State   string    `json:"state"`
-	Sub     string    `json:"sub"`
-	Result  string    `json:"result,omitempty"`
-	Since   time.Time `json:"since,omitzero"`
-	Watched bool      `json:"watched"`
-	User    string    `json:"user,omitempty"`
+	Unit   string `json:"unit"`
+	Load   string `json:"load"`
+	State  string `json:"state"`
+	Sub    string `json:"sub"`
+	Result string `json:"result,omitempty"`
+	// Since is when it came into that state. For a unit that runs, that is its start, however often it was reloaded.
+	Since time.Time `json:"since,omitzero"`
+	// ReloadedAt is the last time that it read its config again in this run. ReloadFailed is about the last attempt.
+	ReloadedAt   time.Time `json:"reloaded_at,omitzero"`
+	ReloadFailed bool      `json:"reload_failed,omitempty"`
+	Watched      bool      `json:"watched"`
+	User         string    `json:"user,omitempty"`
 	// LastExit says how the last main process ended, if it ended badly.
 	LastExit    string   `json:"last_exit,omitempty"`
 	Restarts    int      `json:"restarts"`
@@ -82,6 +88,54 @@ type File struct {
 	Bytes    int64     `json:"bytes"`
 	Modified time.Time `json:"modified"`
 	HeldBy   string    `json:"held_by,omitempty"`
+}
+
+// ConfigQuery names a unit or a container, one of their config files, or both.
+type ConfigQuery struct {
+	Unit      string `json:"unit,omitempty"`
+	Container string `json:"container,omitempty"`
+	File      string `json:"file,omitempty"`
+	// Contains keeps only the lines that have some text, in any case. It is compared after redaction.
+	Contains string `json:"contains,omitempty"`
+}
+
+// Config is what a service is configured with on disk, redacted.
+type Config struct {
+	Reading
+	Subject string `json:"subject"`
+	// Files and Changes are newest first. RecordedSince is when the oldest version on record ran well, and zero if there is none.
+	Files         []knowngood.Text `json:"files"`
+	Changes       []changes.Change `json:"changes"`
+	RecordedSince time.Time        `json:"recorded_since,omitzero"`
+}
+
+// URLQuery names a page of a site on this host.
+type URLQuery struct {
+	URL string `json:"url"`
+}
+
+// Trial is what came of one GET request. It holds nothing of the body.
+type Trial struct {
+	Reading
+	URL     string `json:"url"`
+	OK      bool   `json:"ok"`
+	Outcome string `json:"outcome"`
+	// Address is where it was sent. Status is zero if no answer came.
+	Address string  `json:"address,omitempty"`
+	Status  int     `json:"status,omitempty"`
+	Seconds float64 `json:"seconds"`
+	// Partial means that the body goes on beyond Bytes.
+	Bytes   int64 `json:"bytes"`
+	Partial bool  `json:"partial,omitempty"`
+	// RedirectsTo was not followed.
+	RedirectsTo        string    `json:"redirects_to,omitempty"`
+	CertificateExpires time.Time `json:"certificate_expires,omitzero"`
+	// Probe names the probe that asks for this very URL, if it was sent as that one is.
+	Probe string `json:"probe,omitempty"`
+	// Unit or Container is the web server, and Route says what its config does with the request.
+	Unit      string `json:"unit,omitempty"`
+	Container string `json:"container,omitempty"`
+	Route     string `json:"route,omitempty"`
 }
 
 // DiskQuery picks the file system that holds a path. With no path, it is the fullest.

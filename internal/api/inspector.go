@@ -138,6 +138,8 @@ type Logs struct {
 	Since   time.Time `json:"since,omitzero"`
 	Sources []string  `json:"sources"`
 	logs.Summary
+	// Jumps are the client errors that became common. Their lines count as warnings.
+	Jumps []logs.Jump `json:"jumps,omitempty"`
 	// Filtered counts the entries that Contains and Level left out.
 	Filtered int `json:"filtered"`
 	// Partial says which sources were not read in full, and why.

@@ -106,6 +106,9 @@ type Diagnosis struct {
 	Runbooks  []Runbook `json:"runbooks,omitempty"`
 	Host      string    `json:"host"`
 	Incidents []Finding `json:"incidents"`
+	// Trial is what came of trying a subject that is a URL. NotTried says why that was refused.
+	Trial    *Trial `json:"trial,omitempty"`
+	NotTried string `json:"not_tried,omitempty"`
 	// Others counts the incidents that the request left out.
 	Others int `json:"others"`
 	// Passing holds the symptoms that did not last through the rechecks, or that are excused.

@@ -19,6 +19,7 @@ type responder struct {
 	monitor *monitor
 	fixer   *fixer
 	newLoop loopMaker
+	tryURL  func(context.Context, api.URLQuery) (api.Trial, error)
 }
 
 // Check serves op.Check.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/engine/ledger"
@@ -25,6 +26,7 @@ func (r *responder) Diagnose(ctx context.Context, request api.DiagnoseRequest) (
 			}
 			loop.only = wanted.UID
 		}
+		tried := r.trySubject(ctx, request.Subject)
 		round, err := loop.confirmOrRecheck(ctx)
 		if round == nil {
 			return api.Diagnosis{}, err
@@ -32,6 +34,7 @@ func (r *responder) Diagnose(ctx context.Context, request api.DiagnoseRequest) (
 		diagnosis := api.Diagnosis{
 			Host: r.config().HostName, Incidents: []api.Finding{}, Blind: distinct(round.Blind),
 			Passing: textsOf(slices.Concat(round.Unconfirmed, round.Excused)), Runbooks: allowedRunbooks(r.config()),
+			Trial: tried.trial, NotTried: tried.refusal,
 		}
 		if err != nil {
 			diagnosis.Blind = append(diagnosis.Blind, incident.Blind{Source: "history", Reason: err.Error()})
@@ -43,7 +46,7 @@ func (r *responder) Diagnose(ctx context.Context, request api.DiagnoseRequest) (
 		slices.SortStableFunc(incidents, bySeverity)
 		for _, i := range incidents {
 			switch {
-			case i.UID == loop.only || (loop.only == "" && !i.Ended() && concerns(i, request.Subject)):
+			case i.UID == loop.only || (loop.only == "" && !i.Ended() && tried.concerns(i)):
 				diagnosis.Incidents = append(diagnosis.Incidents, r.findingOf(ctx, round, i))
 			case !i.Ended():
 				diagnosis.Others++
@@ -53,9 +56,37 @@ func (r *responder) Diagnose(ctx context.Context, request api.DiagnoseRequest) (
 	})
 }
 
-// concerns reads the subject as a silence would: a unit, a path, a URL, a category or a glob.
-func concerns(i *incident.Incident, subject string) bool {
-	return incident.Silence{Subject: subject}.Covers(i.Finding)
+// subject is what a diagnosis was asked about.
+type subject struct {
+	// names are what an incident may call it.
+	names   []string
+	trial   *api.Trial
+	refusal string
+}
+
+// trySubject tries a URL. That opens no incident, or whoever picks the URL could bring about a fix.
+func (r *responder) trySubject(ctx context.Context, asked string) subject {
+	s := subject{names: []string{asked}}
+	if lower := strings.ToLower(asked); !strings.HasPrefix(lower, "http://") && !strings.HasPrefix(lower, "https://") {
+		return s
+	}
+	trial, err := r.tryURL(ctx, api.URLQuery{URL: asked})
+	if err != nil {
+		s.refusal = err.Error()
+		return s
+	}
+	s.trial = &trial
+	related := []string{trial.Probe}
+	if !trial.OK {
+		related = append(related, trial.Unit, trial.Container, trial.Address)
+	}
+	s.names = append(s.names, slices.DeleteFunc(related, func(name string) bool { return name == "" })...)
+	return s
+}
+
+// concerns reads a name as a silence would: a unit, a path, a URL, a category or a glob.
+func (s subject) concerns(i *incident.Incident) bool {
+	return slices.ContainsFunc(s.names, func(name string) bool { return incident.Silence{Subject: name}.Covers(i.Finding) })
 }
 
 func (r *responder) findingOf(ctx context.Context, round *Round, i *incident.Incident) api.Finding {

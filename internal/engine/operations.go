@@ -12,6 +12,8 @@ func (e *Engine) handlers() api.Handlers {
 		op.ProcessTree.Handle(e.ProcessTree),
 		op.Logs.Handle(e.Logs),
 		op.Changes.Handle(e.Changes),
+		op.ReadConfig.Handle(e.ReadConfig),
+		op.TryURL.Handle(e.TryURL),
 		op.InspectService.Handle(e.InspectService),
 		op.InspectDisk.Handle(e.InspectDisk),
 		op.InspectNetwork.Handle(e.InspectNetwork),

@@ -64,12 +64,13 @@ type Container struct {
 	Ending    Ending
 	// Crashes holds the ends of the latest runs that failed by themselves, oldest first.
 	Crashes           []time.Time
-	Restarts          int    // by its restart policy
-	AlwaysOn          bool   // its restart policy brings it back unless somebody stops it
-	RestartsOnFailure bool   // its restart policy brings it back only after a failure
-	OneOff            bool   // made by `docker compose run`
-	Project           string // of Docker Compose
-	Service           string // its name in that project
+	Restarts          int      // by its restart policy
+	AlwaysOn          bool     // its restart policy brings it back unless somebody stops it
+	RestartsOnFailure bool     // its restart policy brings it back only after a failure
+	OneOff            bool     // made by `docker compose run`
+	Project           string   // of Docker Compose
+	Service           string   // its name in that project
+	ProjectFiles      []string // from which Compose made it, by the word of its labels
 	Health            string
 	HealthOutput      string // of the latest check
 	MemoryLimit       uint64

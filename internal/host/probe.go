@@ -25,6 +25,8 @@ type Probe struct {
 	AnyCertificate bool
 	// StaysOnPort takes a redirect to another port or scheme as the answer.
 	StaysOnPort bool
+	// Trial marks a request that somebody asked for. It connects only to this machine, follows no redirect, and measures any body.
+	Trial bool
 
 	Status int // the status to expect; zero accepts any below 400
 	// AcceptsRefusal lets any status below 500 pass.
@@ -33,6 +35,9 @@ type Probe struct {
 	NeedsContent           bool
 	ExpectBody, RejectBody string
 }
+
+// ErrNotThisMachine is why a trial is not sent to an address.
+var ErrNotThisMachine = errors.New("that address is not this host's")
 
 // Headers may hold secrets, so they print as a mask.
 type Headers map[string]string
@@ -116,6 +121,10 @@ type ProbeResult struct {
 	HasContent  bool          // the body is more than white space; the body itself is never kept
 	Took        time.Duration // for a stream, until it began
 	Certificate *Certificate  // as served, whether or not it was trusted
+	// Only a trial sets these. Partial means that the body goes on beyond Size, and Location is where a redirect leads.
+	Size     int64
+	Partial  bool
+	Location string
 }
 
 // HasBadPage reports whether the server answered, with a body that is empty or wrong.

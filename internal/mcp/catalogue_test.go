@@ -32,7 +32,7 @@ func matchesFile(t *testing.T, path, want string) {
 
 func TestSchemasMatchTheirSnapshots(t *testing.T) {
 	// Every tool costs context in every conversation.
-	const mostBytes = 12_000
+	const mostBytes = 14_000
 	listed := hosttest.Must(newRig(t).client.ListTools(t.Context(), mcp.ListToolsRequest{}))(t).Tools
 	var declared []mcp.Tool
 	for _, each := range catalogue(nil) {

@@ -2,9 +2,11 @@ package mcp
 
 import (
 	"context"
+	"time"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/api/op"
+	"hermes-sre/internal/host/changes"
 	"hermes-sre/internal/text/human"
 	"hermes-sre/internal/text/page"
 )
@@ -25,7 +27,7 @@ func getChanges() tool {
 			if err != nil {
 				return result{}, err
 			}
-			next := "a change just before a fault began is a lead, not proof: call get_logs for its unit. "
+			next := "a change just before a fault began is a lead, not proof: call get_logs or read_config for its unit. "
 			if len(found.Changes) == 0 {
 				next = "call get_changes with a larger since_minutes. "
 			}
@@ -41,17 +43,21 @@ func wordChanges(found api.Changes) string {
 	if found.Omitted > 0 {
 		p.Line("The oldest %d are left out; raise limit to see them.", found.Omitted)
 	}
+	writeChanges(&p, found.Changes, found.At)
+	p.Blind(found.Blind)
+	return p.String()
+}
+
+func writeChanges(p *page.Page, found []changes.Change, now time.Time) {
 	var rows [][]string
-	for _, change := range found.Changes {
+	for _, change := range found {
 		if change.Unloaded {
 			change.Text += "; not loaded yet"
 		}
-		rows = append(rows, []string{human.Clock(change.At, found.At), string(change.Kind), human.Unit(change.Unit), change.Text})
+		rows = append(rows, []string{human.Clock(change.At, now), string(change.Kind), human.Unit(change.Unit), change.Text})
 		for _, line := range change.Lines {
 			rows = append(rows, []string{"", "", "", line})
 		}
 	}
 	p.Table(rows)
-	p.Blind(found.Blind)
-	return p.String()
 }

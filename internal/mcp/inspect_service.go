@@ -15,7 +15,7 @@ import (
 func inspectService() tool {
 	return tool{
 		name:        "inspect_service",
-		description: "One systemd unit: state, last exit, limits, dependencies, ports, what it talks to, files, last journal lines, and a known server's own state.",
+		description: "One systemd unit: state, start, last reload and exit, limits, dependencies, ports, what it talks to, files, last journal lines, and a known server's own state.",
 		params:      []param{required(text("unit", "Such as nginx"))},
 		handler: typed(func(ctx context.Context, engine api.Engine, query api.ServiceQuery) (result, error) {
 			service, err := op.InspectService.Call(ctx, engine, query)
@@ -24,7 +24,7 @@ func inspectService() tool {
 			}
 			return result{
 				text: wordService(service), more: "get_logs, get_changes and inspect_network give the rest.",
-				next: fmt.Sprintf("call get_logs or get_changes with unit %q. %s", service.Unit, backToDiagnose),
+				next: fmt.Sprintf("call get_logs, get_changes or read_config with unit %q. %s", service.Unit, backToDiagnose),
 			}, nil
 		}),
 	}
@@ -38,6 +38,12 @@ func wordService(service api.Service) string {
 		state += fmt.Sprintf(" since %s, %s", human.Stamp(service.Since), ago(service.Since, service.At))
 	}
 	p.Line("%s.", state)
+	if !service.ReloadedAt.IsZero() {
+		p.Field("reloaded", fmt.Sprintf("%s, %s, without a restart", human.Stamp(service.ReloadedAt), ago(service.ReloadedAt, service.At)))
+	}
+	if service.ReloadFailed {
+		p.Field("reload", "the last one failed, so it may still run with an earlier config")
+	}
 	watched := "not in watched_services"
 	if service.Watched {
 		watched = "watched"

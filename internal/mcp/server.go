@@ -21,7 +21,8 @@ import (
 func catalogue(decide api.Engine) []tool {
 	return []tool{
 		checkHealth(), getMetrics(),
-		diagnose(), getProcessTree(), getLogs(), getChanges(), inspectService(), inspectDisk(), inspectNetwork(), inspectWorkload(),
+		diagnose(), getProcessTree(), getLogs(), getChanges(), readConfig(), tryURL(),
+		inspectService(), inspectDisk(), inspectNetwork(), inspectWorkload(),
 		planFix(), applyFix(), requestApproval(decide), verifyFix(),
 		searchIncidents(), getIncident(), getBriefing(), recordFinding(), writePostmortem(), createPreventionSkill(),
 	}

@@ -12,6 +12,8 @@ var (
 	ProcessTree     = api.Op[api.ProcessQuery, api.ProcessTree]{Name: "ProcessTree", Access: api.Members, Repeatable: true}
 	Logs            = api.Op[api.LogQuery, api.Logs]{Name: "Logs", Access: api.Members, Repeatable: true}
 	Changes         = api.Op[api.ChangeQuery, api.Changes]{Name: "Changes", Access: api.Members, Repeatable: true}
+	ReadConfig      = api.Op[api.ConfigQuery, api.Config]{Name: "ReadConfig", Access: api.Members, Repeatable: true}
+	TryURL          = api.Op[api.URLQuery, api.Trial]{Name: "TryURL", Access: api.Members, Repeatable: true}
 	InspectService  = api.Op[api.ServiceQuery, api.Service]{Name: "InspectService", Access: api.Members, Repeatable: true}
 	InspectDisk     = api.Op[api.DiskQuery, api.Disks]{Name: "InspectDisk", Access: api.Members, Repeatable: true}
 	InspectNetwork  = api.Op[api.NetworkQuery, api.Network]{Name: "InspectNetwork", Access: api.Members, Repeatable: true}

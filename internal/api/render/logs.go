@@ -27,6 +27,9 @@ func Logs(log api.Logs) string {
 	if len(log.Sources) > 0 {
 		p.Line("Read: %s.", human.List(log.Sources, 8))
 	}
+	for _, jump := range log.Jumps {
+		p.Line("%s", wordJump(jump, log.At))
+	}
 	if log.Filtered > 0 {
 		p.Line("The filter left out %s.", human.Count(log.Filtered, "entry"))
 	}
@@ -47,6 +50,18 @@ func Logs(log api.Logs) string {
 		}
 	}
 	return p.String()
+}
+
+func wordJump(jump logs.Jump, now time.Time) string {
+	share := fmt.Sprintf("%d of %s", jump.Count, human.Count(jump.Requests, "request"))
+	if !jump.First.IsZero() {
+		share += fmt.Sprintf(" from %s to %s", human.Clock(jump.First, now), human.Clock(jump.Last, now))
+	}
+	if jump.OtherRequests == 0 {
+		return fmt.Sprintf("Most answers in %s are %d: %s. Look further back to see when that began.", jump.Source, jump.Status, share)
+	}
+	return fmt.Sprintf("A jump in %d in %s: %s, against %d of %d at other times.",
+		jump.Status, jump.Source, share, jump.OtherCount, jump.OtherRequests)
 }
 
 func occurrences(pattern logs.Pattern, now time.Time) string {

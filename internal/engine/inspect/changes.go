@@ -10,6 +10,7 @@ import (
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/changes"
+	"hermes-sre/internal/software/all"
 )
 
 // Changes serves op.Changes.
@@ -19,12 +20,10 @@ func (i *Inspector) Changes(ctx context.Context, query api.ChangeQuery) (api.Cha
 	if err := cmp.Or(err, checkLimit(query.Limit)); err != nil {
 		return api.Changes{}, err
 	}
-	from := changes.Sources{Machine: v.machine, Survey: v.Survey, Boots: i.from.Boots(ctx), Archive: i.from.Archive, Roots: i.from.Roots}
+	from := i.changeSources(ctx, v)
 	var units []string
 	if query.Unit == "" {
-		// A watched unit that is stopped is the very one whose changes matter.
-		units = slices.Concat(from.Services(ctx), v.watchedUnits(ctx))
-		slices.Sort(units)
+		units = v.services(ctx, from)
 		v.With(v.watchedContainers(ctx))
 	} else {
 		unit, err := v.existingUnit(ctx, query.Unit)
@@ -33,10 +32,20 @@ func (i *Inspector) Changes(ctx context.Context, query api.ChangeQuery) (api.Cha
 		}
 		units = []string{unit.Name}
 	}
-	units = slices.Compact(units)
-	found := changes.InOrder(slices.Concat(from.Since(since, units), from.Deployments(since, units)))
+	found := changes.InOrder(slices.Concat(from.Since(since, units), from.Deployments(since, units, all.Programs.Facts().CodeDirectories)))
 	kept := first(found, query.Limit)
 	return api.Changes{Reading: v.reading(), Since: since, Changes: kept, Omitted: len(found) - len(kept)}, ctx.Err()
+}
+
+func (i *Inspector) changeSources(ctx context.Context, v visit) changes.Sources {
+	return changes.Sources{Machine: v.machine, Survey: v.Survey, Boots: i.from.Boots(ctx), Archive: i.from.Archive, Roots: i.from.Roots}
+}
+
+// services lists the units that run, have failed or are watched. One that is stopped is the very one whose changes matter.
+func (v visit) services(ctx context.Context, from changes.Sources) []string {
+	units := slices.Concat(from.Services(ctx), v.watchedUnits(ctx))
+	slices.Sort(units)
+	return slices.Compact(units)
 }
 
 func (v visit) watchedContainers(ctx context.Context) []host.Container {

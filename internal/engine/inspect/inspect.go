@@ -1,7 +1,7 @@
 // Package inspect reads the host for a person or a model that wants to look further than the diagnosis did.
 //
-// It runs as root for callers who are not, so it shows no environment and no text of a config file,
-// reads only files that are logs, and connects to no address that a caller names.
+// It runs as root for callers who are not, so it shows no environment, reads only logs and the configs of known programs,
+// and sends requests only to the sites of this host.
 package inspect
 
 import (

@@ -57,7 +57,7 @@ func (i *Inspector) Logs(ctx context.Context, query api.LogQuery) (api.Logs, err
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return api.Logs{}, err
 	}
-	r.answer.Reading, r.answer.Summary = v.reading(), r.patterns.Summary(query.Limit)
+	r.answer.Reading, r.answer.Summary = v.reading(), r.summary(query.Limit)
 	return r.answer, nil
 }
 
@@ -84,11 +84,16 @@ type logReader struct {
 	contains string
 	secrets  redact.Secrets // masked in files
 	patterns *logs.Condenser
+	requests logs.Requests
 	answer   api.Logs
 }
 
 func (r *logReader) add(entry logs.Entry) {
-	if entry.Level < r.level || (r.contains != "" && !strings.Contains(strings.ToLower(entry.Text), r.contains)) {
+	matches := r.contains == "" || strings.Contains(strings.ToLower(entry.Text), r.contains)
+	if matches {
+		r.requests.Add(entry)
+	}
+	if entry.Level < r.level || !matches {
 		r.answer.Filtered++
 		return
 	}
@@ -97,16 +102,34 @@ func (r *logReader) add(entry logs.Entry) {
 
 // addMessage looks for text only in a cleaned entry, or the count of matches would spell out a secret.
 func (r *logReader) addMessage(message logs.Message) {
-	switch {
-	case message.Level < r.level:
-		r.answer.Filtered++
-	case r.contains == "":
-		r.patterns.AddMessage(message)
-	default:
+	if r.contains != "" && (message.Level >= r.level || message.IsRequest()) {
 		if entry, ok := message.Entry(); ok {
 			r.add(entry)
 		}
+		return
 	}
+	r.requests.AddMessage(message)
+	if message.Level < r.level {
+		r.answer.Filtered++
+		return
+	}
+	r.patterns.AddMessage(message)
+}
+
+// endSource judges the requests of one log by themselves, since each site has its own usual share of errors.
+func (r *logReader) endSource(source string) {
+	if r.level <= logs.Warning {
+		r.answer.Jumps = append(r.answer.Jumps, r.requests.Jumps(clean(source))...)
+	}
+	r.requests = logs.Requests{}
+}
+
+// summary counts the lines of a jump as warnings.
+func (r *logReader) summary(limit int) logs.Summary {
+	for _, jump := range r.answer.Jumps {
+		r.answer.Filtered -= r.patterns.Raise(jump, r.level > logs.Info)
+	}
+	return r.patterns.Summary(limit)
 }
 
 func (r *logReader) partly(format string, args ...any) {
@@ -131,6 +154,7 @@ func (r *logReader) readJournal(source string, query host.JournalQuery) bool {
 	for _, entry := range logs.FromJournal(entries) {
 		r.add(entry)
 	}
+	r.endSource(source)
 	return len(entries) > 0
 }
 
@@ -184,6 +208,7 @@ func (r *logReader) readFile(ctx context.Context, name string, budget time.Durat
 	if err != nil {
 		return err
 	}
+	defer r.endSource(resolved)
 	// A person at a terminal wants all of it, and can press Ctrl-C.
 	if r.access.ownRights {
 		budget = math.MaxInt64

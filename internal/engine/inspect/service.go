@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,13 @@ func (i *Inspector) InspectService(ctx context.Context, query api.ServiceQuery) 
 		Memory: api.Usage(unit.Memory), Tasks: api.Usage(unit.Tasks), Descriptors: v.descriptors(processes),
 		Needs: v.needs(unit), ConfigFiles: v.configFiles(unit.Name), LogFiles: cleanAll(v.LogFiles(unit.Name)),
 		LastLines: v.lastLines(unit.Name),
+	}
+	if unit.Up() {
+		// systemd counts a reload as a change of state.
+		service.Since, service.ReloadFailed = cmp.Or(unit.StartedAt, unit.StateSince).UTC(), unit.ReloadFailed
+		for _, reload := range i.changeSources(ctx, v).Reloads(unit.Name, service.Since) {
+			service.ReloadedAt = reload.At.UTC()
+		}
 	}
 	for _, command := range unit.Commands {
 		service.Commands = append(service.Commands, commandLine(v.MaskedCommand(unit.Name, command, nil)))

@@ -66,4 +66,5 @@ func (r *logReader) take(source string, entries []host.JournalEntry, err error) 
 	for _, entry := range logs.FromJournal(entries) {
 		r.add(entry)
 	}
+	r.endSource(source)
 }

@@ -93,7 +93,7 @@ func (from Sources) Since(since time.Time, units []string) []Change {
 	boots, _ := Note(from.Boots, identity, from.Survey.Now())
 	found := slices.Concat(ofBoots(boots), from.ofPackages(since, units))
 	for _, name := range units {
-		found = slices.Concat(found, from.ofFiles(name), from.ofReloads(name, since))
+		found = slices.Concat(found, from.ofFiles(name), from.Reloads(name, since))
 		if unit := from.Survey.Unit(name); unit.StartedAt.After(identity.BootedAt.Add(bootTime)) && unit.Type != "oneshot" {
 			found = append(found, Change{At: unit.StartedAt, Kind: Restart, Unit: name, Text: human.Unit(name) + " was started"})
 		}

@@ -8,7 +8,8 @@ import (
 	"hermes-sre/internal/text/human"
 )
 
-const maxLines = 6
+// listedLines bounds the changed lines of one edit in a list of changes.
+const listedLines = 6
 
 func (from Sources) versions() *knowngood.Reader {
 	return &knowngood.Reader{Survey: from.Survey, Archive: from.Archive, Roots: from.Roots}
@@ -17,7 +18,7 @@ func (from Sources) versions() *knowngood.Reader {
 // ofFiles lists the changes to a unit's files. Where no earlier version is on record, it goes by their times alone.
 func (from Sources) ofFiles(unit string) []Change {
 	record := from.Archive.Record(unit)
-	found := from.onRecord(record)
+	found := from.OnRecord(record, listedLines)
 	for n := range found {
 		found[n].Unit = unit
 	}
@@ -29,8 +30,8 @@ func (from Sources) ofFiles(unit string) []Change {
 	return found
 }
 
-// onRecord lists what changed from each version to the next, and since the last.
-func (from Sources) onRecord(record *knowngood.Record) (found []Change) {
+// OnRecord lists what changed from each version to the next, and since the last.
+func (from Sources) OnRecord(record *knowngood.Record, maxLines int) (found []Change) {
 	add := func(differences []knowngood.Difference, isOnDisk bool) {
 		for _, d := range differences {
 			change := Change{At: d.At, Kind: Edit, Text: d.Text(), Lines: d.Diff(maxLines), File: d.Path(), Cosmetic: d.Cosmetic()}
@@ -56,9 +57,10 @@ func (from Sources) onRecord(record *knowngood.Record) (found []Change) {
 	return found
 }
 
-func (from Sources) ofReloads(unit string, since time.Time) (found []Change) {
+// Reloads lists the times at which a unit read its config again without a restart, oldest first.
+func (from Sources) Reloads(unit string, since time.Time) (found []Change) {
 	// A reload leaves its time on the unit, or shows only in a program whose layout is known.
-	if state := from.Survey.Unit(unit); !state.CanReload || state.StateSince.Before(since) && !from.versions().SeesReloads(state) {
+	if state := from.Survey.Unit(unit); (!state.CanReload || state.StateSince.Before(since)) && !from.versions().SeesReloads(state) {
 		return nil
 	}
 	for _, load := range from.versions().Loads(unit, since) {
@@ -69,15 +71,15 @@ func (from Sources) ofReloads(unit string, since time.Time) (found []Change) {
 	return found
 }
 
-// Deployments lists the new code below the document roots of some units, and the new images of the containers that the survey knows.
-func (from Sources) Deployments(since time.Time, units []string) []Change {
+// Deployments lists the new code that some units run or serve, and the new images of the containers that the survey knows.
+func (from Sources) Deployments(since time.Time, units []string, codeOf knowngood.Roots) []Change {
 	var found []Change
 	for _, unit := range units {
 		var copiedSince time.Time
 		if record := from.Archive.Record(unit); record.Latest() != nil {
 			copiedSince = record.Versions[0].Since
 		}
-		for _, root := range from.versions().RootsOf(unit) {
+		for _, root := range codeOf(from.Survey, unit) {
 			files := knowngood.ChangedCode(from.Machine, root, since, copiedSince)
 			// The files of one deployment make one change.
 			for len(files) > 0 {
@@ -91,7 +93,7 @@ func (from Sources) Deployments(since time.Time, units []string) []Change {
 		}
 	}
 	for _, container := range from.Survey.Containers {
-		found = append(found, from.onRecord(from.Archive.Record(knowngood.OfContainer(container.Name)))...)
+		found = append(found, from.OnRecord(from.Archive.Record(knowngood.OfContainer(container.Name)), listedLines)...)
 	}
 	return InOrder(slices.DeleteFunc(found, func(c Change) bool { return c.At.Before(since) }))
 }

@@ -128,6 +128,7 @@ func describe(c *host.Container, found inspection) {
 	c.AlwaysOn = settings.RestartPolicy.Name == "always" || settings.RestartPolicy.Name == "unless-stopped"
 	c.RestartsOnFailure = settings.RestartPolicy.Name == "on-failure"
 	c.Project, c.Service = found.Config.Labels["com.docker.compose.project"], found.Config.Labels["com.docker.compose.service"]
+	c.ProjectFiles = strings.FieldsFunc(found.Config.Labels["com.docker.compose.project.config_files"], func(r rune) bool { return r == ',' })
 	c.OneOff = strings.EqualFold(found.Config.Labels["com.docker.compose.oneoff"], "true")
 	if !state.Running || state.Restarting {
 		c.Last = host.Run{

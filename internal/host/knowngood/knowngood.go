@@ -1,7 +1,7 @@
 // Package knowngood remembers what each service ran with while it was well: its config and unit files, its release links,
 // and a container's image. It says what has changed since, and how to go back.
 //
-// The copies hold secrets. Their text leaves this package only as redacted lines (lines.go), or to be written back (restore.go).
+// The copies hold secrets. Their text leaves this package only as redacted lines (lines.go, show.go), or to be written back (restore.go).
 package knowngood
 
 import (

@@ -51,6 +51,8 @@ type setting struct {
 	text   string
 	// inSecret marks a line that goes on with the value of a secret.
 	inSecret bool
+	// inVariables marks a line of a block that sets a program's environment.
+	inVariables bool
 }
 
 func isComment(line string) bool {
@@ -60,7 +62,7 @@ func isComment(line string) bool {
 
 func settingsIn(text string) (settings []setting, joined string) {
 	var all strings.Builder
-	number, secretIndent, continues := 0, -1, false
+	number, secretIndent, variablesIndent, continues := 0, -1, -1, false
 	for line := range strings.Lines(text) {
 		number++
 		if isComment(line) {
@@ -71,7 +73,14 @@ func settingsIn(text string) (settings []setting, joined string) {
 		if indent <= secretIndent && !continues {
 			secretIndent = -1
 		}
-		settings = append(settings, setting{number, line, secretIndent >= 0})
+		// In YAML, the items of a list may stand right below its key.
+		if indent < variablesIndent || indent == variablesIndent && line[indent] != '-' {
+			variablesIndent = -1
+		}
+		settings = append(settings, setting{number, line, secretIndent >= 0, variablesIndent >= 0})
+		if variablesIndent < 0 && setsVariables.MatchString(line) {
+			variablesIndent = indent
+		}
 		if secretIndent < 0 && opensSecret(line) {
 			secretIndent = indent
 		}
@@ -118,7 +127,10 @@ var (
 	plainValue     = regexp.MustCompile(`(?i)^[\s=:"']*(?:on|off|yes|no|true|false|none)?[\s;,"']*$`)
 	// Redis gives a user's password after one of these signs.
 	userPassword = regexp.MustCompile(`^(user\s.*?\s[>#])\S.*`)
-	longWord     = regexp.MustCompile(`[A-Za-z0-9+=]{20,}`)
+	// A program's environment is masked in a config as it is in a unit file. setsVariables matches up to the first value.
+	setsVariables = regexp.MustCompile(`(?i)^\s*(?:env\[.*?\]\s*=|SetEnv\s+\S+|env\s+\w+=|"?(?:environment|raw_env|env)"?\s*[:=])`)
+	namesVariable = regexp.MustCompile(`^[\s"'-]*(?:[A-Z_][A-Z\d_]*["']?\s*[:=])?`)
+	longWord      = regexp.MustCompile(`[A-Za-z0-9+=]{20,}`)
 )
 
 // secretAt finds where the value of a secret begins, or returns -1.
@@ -142,6 +154,12 @@ func (s setting) redacted(secrets redact.Secrets) string {
 		return redact.Mask
 	}
 	text := redact.Clean(secrets.Replace(s.text), maxLine)
+	if s.inVariables {
+		return strings.TrimSpace(namesVariable.FindString(text) + " " + redact.Mask)
+	}
+	if name := setsVariables.FindString(text); name != "" && name != text {
+		return name + " " + redact.Mask
+	}
 	if at := secretAt(text); at >= 0 && !plainValue.MatchString(text[at:]) {
 		text = text[:at] + " " + redact.Mask
 	}

@@ -13,6 +13,7 @@ import (
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/match"
 )
 
 const (
@@ -78,7 +79,7 @@ func (r *Reader) onDisk(subject string) Version {
 	}
 	namers := map[string]survey.Writer{}
 	for _, file := range r.ConfigFiles(subject) {
-		kind, namedBy := kindOf(unit, file), file.NamedBy
+		kind, namedBy := r.kindOf(unit, file), file.NamedBy
 		if !file.Included && kind != UnitFile {
 			namedBy = ofUnit
 		}
@@ -121,15 +122,15 @@ func (r *Reader) imageOf(name string) Version {
 
 var settingsEnding = regexp.MustCompile(`\.(conf|cfg|cnf|ini|ya?ml|toml|json|xml|properties|config)$|\.conf\.py$|file$`)
 
-func kindOf(unit host.Unit, file survey.ConfigFile) Kind {
+func (r *Reader) kindOf(unit host.Unit, file survey.ConfigFile) Kind {
 	isEnvironment := slices.ContainsFunc(unit.EnvironmentFiles, func(pattern string) bool {
-		matches, _ := path.Match(pattern, file.Name)
-		return matches
+		resolved, _ := r.Observer().RealPath(pattern) // a glob leads nowhere
+		return match.Name(pattern, file.Name) || match.Name(pattern, file.Path) || resolved == file.Path
 	})
 	switch {
 	case slices.Contains(unit.UnitFiles, file.Name):
 		return UnitFile
-	case isEnvironment || environmentFile.MatchString(file.Name):
+	case isEnvironment || environmentFile.MatchString(file.Name) || environmentFile.MatchString(file.Path):
 		return Environment
 	case file.Included || settingsEnding.MatchString(file.Name) || host.Within("/etc", file.Path) && file.Mode&0o111 == 0:
 		return Config
@@ -139,7 +140,6 @@ func kindOf(unit host.Unit, file survey.ConfigFile) Kind {
 
 // readFile returns nil for a file that is missing, or that those who can steer the name to it may not read.
 func (r *Reader) readFile(name string, kind Kind, namedBy survey.Writer) *Entry {
-
 	data, file, err := host.ReadStart(r.Observer(), name, maxText)
 	if err != nil {
 		return nil
@@ -157,7 +157,7 @@ func (r *Reader) readFile(name string, kind Kind, namedBy survey.Writer) *Entry 
 		e.Variables = r.hasher().variablesOf(data)
 	case file.Size > maxText:
 		e.Kind, e.Digest = Code, r.hasher().digest(fmt.Append(data, file.Size))
-	case kind == UnitFile:
+	case kind == UnitFile && !holdsKeys("", data):
 		e.raw = data
 		e.text, e.Variables = r.hasher().maskUnit(data)
 	case holdsKeys(name, data) || holdsKeys(file.Path, nil):

@@ -12,7 +12,9 @@ import (
 var (
 	environmentFile = regexp.MustCompile(`^/etc/(default|sysconfig)/|/(\.env(\.[\w.-]+)?|[^/]+\.env|env|envvars|environment)$`)
 	keyEnding       = regexp.MustCompile(`\.(key|pem|crt|cer|p12|pfx|jks|keytab)$`)
-	keyName         = regexp.MustCompile(`(?i)secret|passw|pgpass|credential|token|userlist|cookie$|^id_|_key$|\.acl$`)
+	keyName         = regexp.MustCompile(`(?i)secret|passw|pgpass|credential|token|userlist|shadow|netrc|(key|pass|pw).?file|cookie$|^id_|_key$|\.acl$`)
+	// passwordHash matches a line of a list of accounts, whatever the list is called.
+	passwordHash = regexp.MustCompile(`(?m)^[\w.@-]+:(?:!?\$\w+\$|\{[A-Z\d-]+\}|[^:\s]+:[\da-f]{32}$|[*!x]+:\d+:)`)
 
 	assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w{0,63})[ \t]*=[ \t]*("(?s:[^"\\]|\\.)*"|'[^']*'|.*)`)
 	// unitSecrets matches the settings of a unit file that hold values for its program, with their continuation lines.
@@ -23,7 +25,8 @@ var (
 
 // holdsKeys reports whether a file is nothing but secrets, or has a private key in it.
 func holdsKeys(file string, text []byte) bool {
-	return keyEnding.MatchString(file) || keyName.MatchString(path.Base(file)) || bytes.Contains(text, []byte("PRIVATE KEY-----"))
+	return keyEnding.MatchString(file) || keyName.MatchString(path.Base(file)) ||
+		bytes.Contains(text, []byte("PRIVATE KEY-----")) || passwordHash.Match(text)
 }
 
 // variablesOf gives the digest of each variable of an environment file.

@@ -17,6 +17,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -35,6 +36,10 @@ func (m *Machine) Probe(ctx context.Context, probe host.Probe) host.ProbeResult 
 	began := time.Now()
 	attempt := probeAttempt{Probe: probe}
 	attempt.cookies, _ = cookiejar.New(nil) // it never fails
+	if probe.Trial {
+		addresses, _ := m.Addresses() // loopback is left
+		attempt.own = addresses.Own
+	}
 	limited, cancel := context.WithTimeout(ctx, attempt.timeout())
 	defer cancel()
 	failure, err := attempt.run(limited)
@@ -67,6 +72,8 @@ type probeAttempt struct {
 	next    *hop
 	// streamBegan is set for an answer that is not meant to end.
 	streamBegan time.Time
+	// own holds the addresses to which a trial may connect, besides loopback.
+	own []netip.Addr
 }
 
 // hop is one request of a probe.
@@ -138,6 +145,9 @@ func (a *probeAttempt) request(ctx context.Context, to hop) (_ host.ProbeFailure
 	if target.Scheme == "tcp" {
 		dialer.Control = knockOnly
 	}
+	if a.Trial {
+		dialer.Control = a.refuseOtherMachines
+	}
 	conn, err := dialer.DialContext(ctx, "tcp", to.address)
 	if err != nil {
 		if failed := new(net.OpError); errors.As(err, &failed) {
@@ -168,6 +178,15 @@ func (a *probeAttempt) request(ctx context.Context, to hop) (_ host.ProbeFailure
 	return a.exchange(secured, to)
 }
 
+// refuseOtherMachines judges the address that a name was resolved to, so a second lookup cannot lead elsewhere.
+func (a *probeAttempt) refuseOtherMachines(_, address string, _ syscall.RawConn) error {
+	resolved, _ := netip.ParseAddrPort(address)
+	if to := resolved.Addr().Unmap(); !to.IsLoopback() && !to.IsUnspecified() && !slices.Contains(a.own, to) {
+		return host.ErrNotThisMachine
+	}
+	return nil
+}
+
 // parseTarget never quotes the URL, which may hold a password or a token.
 func parseTarget(raw string) (target *url.URL, address string, err error) {
 	defaultPorts := map[string]string{"http": "80", "https": "443", "tcp": ""}
@@ -196,6 +215,8 @@ func readAuthorities(file string) (*x509.CertPool, error) {
 
 func dialFailure(err error) host.ProbeFailure {
 	switch {
+	case errors.Is(err, host.ErrNotThisMachine):
+		return host.NotTried
 	// The resolver keeps only the text of its error.
 	case isAny(err, unix.ENFILE, unix.ENOMEM, unix.ENOBUFS), strings.Contains(err.Error(), unix.EMFILE.Error()):
 		return host.NotTried

@@ -19,7 +19,7 @@ import (
 
 const (
 	maxProbeBody = 64 << 10
-	// maxSearchedBody applies to a probe that looks for a text.
+	// maxSearchedBody applies to a probe that looks for a text, and to a trial.
 	maxSearchedBody = 1 << 20
 	maxProbeReply   = 2 << 20 // headers and framing included
 )
@@ -41,6 +41,9 @@ func (a *probeAttempt) exchange(conn net.Conn, to hop) (host.ProbeFailure, error
 		return replyFailure(err), withoutQuotedReply(err)
 	}
 	a.result.Status = response.StatusCode
+	if a.Trial {
+		return a.measure(response)
+	}
 	if a.Status != response.StatusCode {
 		a.cookies.SetCookies(to.target, response.Cookies())
 		a.next = a.redirectOf(response, to)
@@ -60,6 +63,24 @@ func (a *probeAttempt) exchange(conn net.Conn, to hop) (host.ProbeFailure, error
 		return "", nil
 	}
 	a.result.HasContent = !host.IsBlank(body)
+	return a.JudgeBody(response.StatusCode, body)
+}
+
+// measure takes the answer to a trial as it comes, be it an error or a redirect.
+func (a *probeAttempt) measure(response *http.Response) (host.ProbeFailure, error) {
+	body, err := a.readBody(response)
+	a.result.Size, a.result.HasContent = max(int64(len(body)), response.ContentLength), !host.IsBlank(body)
+	a.result.Partial = response.ContentLength < 0 && (len(body) == maxSearchedBody || !a.streamBegan.IsZero())
+	if err := a.JudgeStatus(response.StatusCode, 0); err != nil {
+		return host.BadStatus, err
+	}
+	if err != nil {
+		return replyFailure(err), fmt.Errorf("read the body: %w", withoutQuotedReply(err))
+	}
+	if response.StatusCode/100 == 3 {
+		a.result.Location = response.Header.Get("Location")
+		return "", nil
+	}
 	return a.JudgeBody(response.StatusCode, body)
 }
 
@@ -123,7 +144,7 @@ func isStream(response *http.Response) bool {
 // readBody returns the start of a body. It fails for one that stalls or is cut short, and not for a stream that goes on.
 func (a *probeAttempt) readBody(response *http.Response) ([]byte, error) {
 	limit := int64(maxProbeBody)
-	if a.ExpectBody+a.RejectBody != "" {
+	if a.ExpectBody+a.RejectBody != "" || a.Trial {
 		limit = maxSearchedBody
 	}
 	var body []byte

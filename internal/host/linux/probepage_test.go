@@ -8,6 +8,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -102,5 +103,28 @@ func TestProbeNamesItsHostInTLS(t *testing.T) {
 	probe.AnyCertificate = true
 	if result := new(Machine).Probe(t.Context(), probe); result.Failure != "" || result.Certificate == nil {
 		t.Errorf("with any certificate allowed, got %+v", result)
+	}
+}
+
+func TestATrialMeasuresTheFirstAnswer(t *testing.T) {
+	for reply, want := range map[string]string{
+		"HTTP/1.1 404 Not Found\r\n\r\nhunter2":                            "404 7 false ",
+		"HTTP/1.1 302 Found\r\nLocation: /login\r\n\r\n":                   "302 0 false /login",
+		"HTTP/1.1 200 OK\r\n\r\n" + strings.Repeat("x", maxSearchedBody+1): fmt.Sprint("200 ", maxSearchedBody, " true "),
+	} {
+		probe := host.Probe{URL: "http://" + serveOnce(t, reply, true), Timeout: time.Minute, Trial: true}
+		result := new(Machine).Probe(t.Context(), probe)
+		if got := fmt.Sprintf("%d %d %t %s", result.Status, result.Size, result.Partial, result.Location); got != want || result.Redirects > 0 {
+			t.Errorf("got %+v, want %s", result, want)
+		}
+	}
+}
+
+func TestATrialConnectsOnlyToThisMachine(t *testing.T) {
+	attempt := probeAttempt{own: []netip.Addr{netip.MustParseAddr("192.0.2.1")}}
+	for address, own := range map[string]bool{"127.0.0.1:80": true, "[::1]:80": true, "192.0.2.1:80": true, "192.0.2.2:80": false} {
+		if err := attempt.refuseOtherMachines("tcp", address, nil); (err == nil) != own {
+			t.Errorf("%s gave %v", address, err)
+		}
 	}
 }

@@ -44,6 +44,7 @@ const (
 // Condenser counts entries by pattern, in bounded memory. It is not safe for concurrent use.
 type Condenser struct {
 	entries int
+	raised  []Pattern
 	levels  [Error + 1]table
 	scratch []byte
 	words   []string
@@ -128,6 +129,21 @@ func (c *Condenser) AddMessage(message Message) {
 
 func (c *Condenser) table(level Level) *table { return &c.levels[min(max(level, Info), Error)] }
 
+// Raise lists the patterns of a jump first among the warnings. If its lines were left out before, it returns how many it adds.
+func (c *Condenser) Raise(jump Jump, leftOut bool) (added int) {
+	for _, pattern := range jump.patterns {
+		if leftOut {
+			added += pattern.Count
+		} else if known := c.table(Info).byText[pattern.Pattern]; known != nil && known.Count == pattern.Count {
+			delete(c.table(Info).byText, pattern.Pattern)
+		}
+		pattern.Level = Warning
+		c.raised = append(c.raised, pattern)
+	}
+	c.entries += added
+	return added
+}
+
 // Summary lists errors first, and within a level rare before common. A limit of zero means none.
 func (c *Condenser) Summary(limit int) Summary {
 	patterns := []Pattern{}
@@ -142,6 +158,11 @@ func (c *Condenser) Summary(limit int) Summary {
 	slices.SortFunc(patterns, func(a, b Pattern) int {
 		return cmp.Or(cmp.Compare(b.Level, a.Level), cmp.Compare(a.Count, b.Count), b.Last.Compare(a.Last), cmp.Compare(a.Pattern, b.Pattern))
 	})
+	errorsEnd := 0
+	for errorsEnd < len(patterns) && patterns[errorsEnd].Level == Error {
+		errorsEnd++
+	}
+	patterns = slices.Insert(patterns, errorsEnd, c.raised...)
 	if limit <= 0 || limit > len(patterns) {
 		limit = len(patterns)
 	}

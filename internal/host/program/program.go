@@ -63,6 +63,8 @@ type Facts struct {
 	Greet func(net.Conn) error
 	// Ports are its usual ports. In a container, whose listeners cannot be seen, it is greeted on these.
 	Ports []uint16
+	// AdminPorts are the usual ports of its HTTP interface for control or statistics. No URL there is tried on request.
+	AdminPorts []uint16
 }
 
 // Refuses reports whether a client's error is this program's refusal.
@@ -133,17 +135,24 @@ func (l List) Of(machine host.Processes, process host.Process) *Facts {
 	if process.KernelThread || process.State == host.Zombie {
 		return nil
 	}
+	return l.running(process.Name, func() []string {
+		detail, _ := machine.ProcessDetail(process.PID) // A process that has ended runs nothing.
+		return detail.Command
+	})
+}
+
+// running asks for the command line only if the name is that of a runtime.
+func (l List) running(name string, commandLine func() []string) *Facts {
 	command := ""
 	for _, facts := range l {
-		if matches(facts.Executables, process.Name) {
+		if matches(facts.Executables, name) {
 			return facts
 		}
-		if !matches(facts.Runtimes, process.Name) {
+		if !matches(facts.Runtimes, name) {
 			continue
 		}
 		if command == "" {
-			detail, _ := machine.ProcessDetail(process.PID) // A process that has ended runs nothing.
-			command = strings.Join(detail.Command, " ")
+			command = strings.Join(commandLine(), " ")
 		}
 		if slices.ContainsFunc(facts.Arguments, func(part string) bool { return strings.Contains(command, part) }) {
 			return facts
@@ -160,6 +169,21 @@ func (l List) InUnit(s *survey.Survey, name string) []Instance {
 		}
 		return matches(facts.Units, strings.TrimSuffix(name, ".service")) || slices.ContainsFunc(s.Unit(name).Commands, starts)
 	})
+}
+
+// OfUnit returns the program that a unit is there to run, or nil. Its other processes, which may be a user's, do not count.
+func (l List) OfUnit(s *survey.Survey, unit host.Unit) *Facts {
+	if facts, _ := l.startedBy(unit); facts != nil {
+		return facts
+	}
+	if main, err := s.Observer().Process(unit.MainPID); err == nil {
+		return l.Of(s.Observer(), main)
+	}
+	if len(unit.Commands) == 0 {
+		return nil
+	}
+	command := unit.Commands[len(unit.Commands)-1]
+	return l.running(path.Base(command[0]), func() []string { return command })
 }
 
 // InContainer finds the programs of a container. Where no process is recognised, it goes by the image.

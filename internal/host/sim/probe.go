@@ -41,6 +41,9 @@ func (m *Machine) Probe(_ context.Context, probe host.Probe) host.ProbeResult {
 	}
 	port := cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
 	to := m.reach(net.JoinHostPort(address.Hostname(), port))
+	if at := to.address.Addr(); probe.Trial && to.listener == nil && at.IsValid() && !at.IsLoopback() && !slices.Contains(m.facts.Addresses.Own, at) {
+		return host.ProbeResult{Failure: host.NotTried, Detail: host.ErrNotThisMachine.Error()}
+	}
 	result := host.ProbeResult{Failure: to.failure, Address: to.address, Took: 2 * time.Millisecond}
 	if to.failure == "" && address.Scheme == "https" && to.listener != nil {
 		m.shakeHands(to.listener.owner, &result)
@@ -61,6 +64,9 @@ func (m *Machine) Probe(_ context.Context, probe host.Probe) host.ProbeResult {
 
 func (r reply) judge(probe host.Probe, result *host.ProbeResult) {
 	result.Status, result.Took = r.status, result.Took+r.takes
+	if probe.Trial {
+		result.Size = int64(len(r.page))
+	}
 	switch {
 	case r.status == 0 || r.takes >= probe.Timeout && r.takes > 0:
 		result.Status, result.Failure = 0, host.ReplyTimeout

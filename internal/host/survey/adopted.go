@@ -12,9 +12,9 @@ import (
 // Adopt lets a program that a supervisor runs be surveyed as a unit, though systemd does not know it.
 func (s *Survey) Adopt(unit host.Unit, supervisor host.Process, processes []host.Process) {
 	s.units[unit.Name], s.journals[unit.Name] = unit, nil
-	secrets := s.Secrets(unit.Name).With(s.Secrets(supervisor.Unit)).With(s.processSecrets(supervisor.PID))
+	secrets := s.Secrets(unit.Name).With(s.Secrets(supervisor.Unit)).With(s.ProcessSecrets(supervisor.PID))
 	if len(processes) > 0 {
-		secrets = secrets.With(s.processSecrets(processes[0].PID))
+		secrets = secrets.With(s.ProcessSecrets(processes[0].PID))
 	}
 	s.secrets[unit.Name] = secrets
 }

@@ -21,7 +21,7 @@ const (
 	maxConfigLine    = 2000
 )
 
-// ConfigFile is a file that decides how a unit behaves. Its text may hold secrets: it is searched, and never shown.
+// ConfigFile is a file that decides how a unit behaves. Its text may hold secrets: it is searched here, and only package knowngood shows it.
 type ConfigFile struct {
 	host.File
 	// Included marks a file that the program is known to read as its config.

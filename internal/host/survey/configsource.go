@@ -115,6 +115,17 @@ func (c *ConfigSource) Include(pattern string, namedBy Writer) []SourceFile {
 	return files
 }
 
+// Files lists the main files and all that they include.
+func (c *ConfigSource) Files() []ConfigFile {
+	layout := c.reader.layout
+	r := configReader{Survey: c.Survey(), layout: layout, seen: map[string]bool{}, roots: c.Option(layout.Roots...)}
+	for _, main := range c.Mains {
+		r.read(main.Name, c.Writer)
+	}
+	r.includeTheRest(c.Command, c.Writer)
+	return r.Files
+}
+
 // Survey sees the files that the program does.
 func (c *ConfigSource) Survey() *Survey { return c.reader.Survey }
 

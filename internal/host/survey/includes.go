@@ -60,13 +60,18 @@ func (s *Survey) ReadConfig(unit host.Unit, layout *ConfigLayout) Config {
 	for _, main := range layout.mainFiles(unit.Name, command, variables) {
 		r.include(main, cmp.Or(unit.Directory, "/"), ofUnit)
 	}
-	if len(r.Files) == 0 {
-		return r.Config
-	}
-	for _, name := range slices.Concat(layout.Beside, Directives(strings.Join(command, "\n"), layout.Includes)) {
-		r.include(name, r.mainDirectory, ofUnit)
-	}
+	r.includeTheRest(command, ofUnit)
 	return r.Config
+}
+
+// includeTheRest reads the files that lie beside the main one, and those that the command line includes.
+func (r *configReader) includeTheRest(command []string, namedBy Writer) {
+	if len(r.Files) == 0 {
+		return
+	}
+	for _, name := range slices.Concat(r.layout.Beside, Directives(strings.Join(command, "\n"), r.layout.Includes)) {
+		r.include(name, r.mainDirectory, namedBy)
+	}
 }
 
 func (l *ConfigLayout) mainFiles(unit string, command []string, variables Variables) []string {

@@ -43,13 +43,14 @@ func (s *Survey) Secrets(name string) redact.Secrets {
 	secrets = redact.SecretsIn(environment, unit.Commands...).With(s.commonSecrets)
 	processes := s.ProcessesOf(unit.Name)
 	for _, process := range processes[:min(len(processes), secretProcesses)] {
-		secrets = secrets.With(s.processSecrets(process.PID))
+		secrets = secrets.With(s.ProcessSecrets(process.PID))
 	}
 	s.secrets[name] = secrets
 	return secrets
 }
 
-func (s *Survey) processSecrets(pid int) redact.Secrets {
+// ProcessSecrets returns the values that the environment and the command line of a process call secret.
+func (s *Survey) ProcessSecrets(pid int) redact.Secrets {
 	detail, _ := s.machine.ProcessDetail(pid) // one that has ended tells nothing
 	return redact.SecretsIn(detail.Environment, detail.Command)
 }
@@ -77,7 +78,7 @@ func (s *Survey) secretsOfLog(file string) redact.Secrets {
 		if writer.Unit != "" {
 			secrets = secrets.With(s.Secrets(writer.Unit))
 		} else {
-			secrets = secrets.With(s.processSecrets(writer.PID))
+			secrets = secrets.With(s.ProcessSecrets(writer.PID))
 		}
 	}
 	return secrets

@@ -163,6 +163,9 @@ func (s Site) rank(listen Listen, hostName string) int {
 	return rank
 }
 
+// HasName reports whether one of its names stands for a host name, which is in lower case.
+func (s Site) HasName(hostName string) bool { return s.rank(Listen{}, hostName) > 0 }
+
 func hostMatches(expression, hostName string) bool {
 	pattern := HostMatches(expression).Pattern
 	return pattern != nil && pattern.MatchString(hostName)

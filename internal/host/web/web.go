@@ -68,6 +68,8 @@ type Route struct {
 	// Status is set if the server answers by itself. Redirect is then where it sends the client, if anywhere.
 	Status   int
 	Redirect string
+	// Admin is set if the server answers with its own statistics or controls.
+	Admin bool
 	// Unknown is set if the config alone does not tell what happens, as when a script picks the upstream.
 	Unknown bool
 	// Timeout is how long the server waits for an upstream's answer.

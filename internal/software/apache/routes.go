@@ -107,7 +107,7 @@ func handlers(in web.Scope, section web.Block, prefix, root string) []web.Route 
 	target, proxies := strings.CutPrefix(handler.Arg(0), "proxy:")
 	switch {
 	case isOwnHandler(handler):
-		return []web.Route{{Status: http.StatusOK, Place: handler.Place}}
+		return []web.Route{{Status: http.StatusOK, Admin: true, Place: handler.Place}}
 	case proxies:
 		route := passing(in, target, handler)
 		route.Root = root

@@ -23,7 +23,8 @@ var Program = &software.Program{
 			Defaults: []string{"Caddyfile"},
 			Includes: []string{"import"},
 		},
-		Sites: sites,
+		Sites:      sites,
+		AdminPorts: []uint16{2019},
 		ConfigTest: &program.ConfigTest{
 			Args: []string{"validate"},
 			// With --resume, Caddy does not start from its file. The test refuses that flag, and so gives no verdict.

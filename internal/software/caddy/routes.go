@@ -60,6 +60,7 @@ func (at *state) handle(h handler, r route) []web.Route {
 	case "static_response", "error", "metrics":
 		status, _ := strconv.Atoi(strings.Trim(string(h.Status), `"`)) // zero stands for the default
 		route.Status, route.Redirect = cmp.Or(status, http.StatusOK), decode[http.Header](h.Headers).Get("Location")
+		route.Admin = h.Handler == "metrics"
 	case "reverse_proxy":
 		at.proxy(h, &route)
 	default:

@@ -56,7 +56,8 @@ func reportsItself(front section) bool {
 func (s sections) routes(front section, conditions *rules) (routes []web.Route) {
 	own := front.in[0]
 	for _, d := range own.All("monitor-uri", "stats uri") {
-		routes = append(routes, web.Route{When: []web.Condition{web.PathBegins(d.Arg(0))}, Status: http.StatusOK, Place: d.Place})
+		when := []web.Condition{web.PathBegins(d.Arg(0))}
+		routes = append(routes, web.Route{When: when, Status: http.StatusOK, Admin: d.Name == "stats uri", Place: d.Place})
 	}
 	for _, d := range slices.Concat(own.All("http-request"), own.All("redirect")) {
 		if answer, ok := answerOf(d); ok {
@@ -84,6 +85,7 @@ func answerOf(d web.Directive) (web.Route, bool) {
 	usual, answers := map[string]int{"redirect": 302, "deny": 403, "return": 200, "use-service": 200}[action]
 	status, _ := strconv.Atoi(cmp.Or(d.After("code"), d.After("deny_status"), d.After("status"))) // zero stands for the usual one
 	route := web.Route{Status: cmp.Or(status, usual), Redirect: cmp.Or(d.After("location"), d.After("prefix")), Place: d.Place}
+	route.Admin = action == "use-service"
 	if scheme := d.After("scheme"); scheme != "" {
 		route.Redirect = scheme + "://"
 	}

@@ -161,7 +161,7 @@ func (r router) route(in web.Scope, prefix string) web.Route {
 		}
 	}
 	if slices.ContainsFunc(in[0], func(d web.Directive) bool { return d.Name == "stub_status" || strings.HasPrefix(d.Name, "content_by_") }) {
-		return web.Route{Status: http.StatusOK}
+		return web.Route{Status: http.StatusOK, Admin: in[0].Last("stub_status").Name != ""}
 	}
 	if in.Last("passenger_enabled").Arg(0) == "on" {
 		route.Unknown = true
