@@ -93,7 +93,7 @@ func newRootCommand(app *app) *cobra.Command {
 		Use:   "hermes-sre",
 		Short: "An on-call engineer for Linux hosts",
 		Long: "hermes-sre detects a fault, finds its cause, applies only an allow-listed fix, and proves that the fix held.\n" +
-			"Start with `hermes-sre check`, which changes nothing.",
+			"Start with `hermes-sre check`, which changes nothing. `sudo hermes-sre setup` puts it on call.",
 		Version: versionWithCommit(), SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
 			err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
@@ -131,6 +131,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newBriefingCommand(app),
 		newDrillCommand(app),
 		newGymCommand(app),
+		newSetupCommand(app),
 		newInitCommand(app),
 		newDoctorCommand(app),
 		newHermesCommand(app),

@@ -20,12 +20,11 @@ import (
 	"hermes-sre/internal/software/all"
 )
 
-const serverName = "sre"
-
 func newHermesCommand(app *app) *cobra.Command {
 	var profile string
 	command := group("hermes", "Wire the skills, the tools and the schedules into Hermes Agent",
-		newHermesInstallCommand(app, &profile), newHermesUninstallCommand(app, &profile), newHermesGateCommand(app, &profile), newHermesExamineCommand(app))
+		newHermesInstallCommand(app, &profile), newHermesUninstallCommand(app, &profile), newHermesGateCommand(app, &profile),
+		newHermesExamineCommand(app), newGoOnCallCommand(app))
 	command.PersistentFlags().StringVarP(&profile, "profile", "p", "", "the Hermes profile's `NAME`, if not the active one")
 	return command
 }
@@ -125,10 +124,10 @@ func (a *app) describeSelf(ctx context.Context, setup *hermes.Setup, dryRun bool
 			setup.Flags = []string{"--config", given}
 		}
 		if os.Geteuid() != 0 {
-			warnings = append(warnings, "Without the system service, Hermes can diagnose and fix little. After `hermes-sre service install`, run this again.")
+			warnings = append(warnings, "Without the system service, Hermes can diagnose and fix little. `sudo hermes-sre setup` adds it.")
 		}
 	}
-	setup.Servers = []hermes.Server{{Name: serverName, Command: setup.Program, Args: append([]string{"mcp"}, setup.Flags...)}}
+	setup.Servers = []hermes.Server{{Name: hermes.ServerName, Command: setup.Program, Args: append([]string{"mcp"}, setup.Flags...)}}
 	setup.LearnedSkills, err = op.SkillsDirectory.Call(ctx, engine, api.SkillsDirectoryRequest{Make: !dryRun})
 	if err == nil && !dryRun {
 		// Hermes loads no skill at all if it cannot read one of the directories on its list.

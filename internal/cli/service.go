@@ -110,14 +110,7 @@ func (a *app) carryOut(ctx context.Context, plan *install.Plan, yes bool, outcom
 	if yes {
 		err = plan.Apply(ctx)
 	}
-	var done, left []string
-	for _, step := range plan.Steps {
-		if step.Done {
-			done = append(done, step.Text)
-		} else {
-			left = append(left, step.Text)
-		}
-	}
+	done, left := stepsOf(plan)
 	switch {
 	case err != nil && len(done) == 0:
 		return err
@@ -130,6 +123,17 @@ func (a *app) carryOut(ctx context.Context, plan *install.Plan, yes bool, outcom
 	}
 	sections := slices.Concat(section("The service", plan.Policy), section("Done", done), section("To do", left), section("Notes", plan.Notes))
 	return errors.Join(a.print(plan, strings.Join(append(sections, outcome), "\n\n")), err)
+}
+
+func stepsOf(plan *install.Plan) (done, left []string) {
+	for _, step := range plan.Steps {
+		if step.Done {
+			done = append(done, step.Text)
+		} else {
+			left = append(left, step.Text)
+		}
+	}
+	return done, left
 }
 
 func section(title string, lines []string) []string {

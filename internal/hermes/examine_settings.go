@@ -171,7 +171,7 @@ func (e *examination) checkServer() checkup.Result {
 			return checkup.ServerMissing.Fail("Hermes starts the MCP server %s as %s, which cannot be run", name, command).WithRemedy(reinstall)
 		case otherRelease(path) != "":
 			return checkup.ServerMissing.Fail("Hermes starts the MCP server %s as %s, which is the release %s and not this one", name, command, otherRelease(path)).
-				WithRemedy("Bring both copies to one release: run install.sh as the user who runs Hermes, and `sudo hermes-sre service install --yes` if there is a service.")
+				WithRemedy("Bring both copies to one release: run `sudo hermes-sre setup`, or with no service, install.sh as the user who runs Hermes.")
 		default:
 			result = checkup.ServerMissing.Pass("Hermes has the MCP server %s", name)
 		}

@@ -18,6 +18,12 @@ import (
 
 const defaultProfile = "default"
 
+// The errors of a Hermes that is not there, and of one whose command cannot be found.
+var (
+	ErrAbsent    = errors.New("there is no Hermes")
+	ErrNoCommand = errors.New("the hermes command is not on the PATH; add its directory, or activate its virtual environment")
+)
+
 // Home is the directory of one Hermes profile.
 type Home struct {
 	Dir     string
@@ -65,8 +71,8 @@ func (h Home) check() error {
 	case errors.Is(err, fs.ErrNotExist) && h.Profile != defaultProfile:
 		return fmt.Errorf("there is no Hermes profile %q (no directory %s); `hermes profile list` shows them", h.Profile, h.Dir)
 	case errors.Is(err, fs.ErrNotExist), h.hasOnlyTheDashboard():
-		return fmt.Errorf("there is no Hermes in %s; run this as the user who runs Hermes, after `hermes setup`, or set HERMES_HOME "+
-			"(for the watchdog, hermes.user or hermes.home in the config)", h.Dir)
+		return fmt.Errorf("%w in %s; run this as the user who runs Hermes, after `hermes setup`, or set HERMES_HOME "+
+			"(for the watchdog, hermes.user or hermes.home in the config)", ErrAbsent, h.Dir)
 	case err != nil:
 		return fmt.Errorf("cannot read Hermes's directory: %w", err)
 	case !info.IsDir():
@@ -101,7 +107,7 @@ func FindProgram() (string, error) {
 			return path, refuseForRoot(path)
 		}
 	}
-	return "", errors.New("the hermes command is not on the PATH; add its directory, or activate its virtual environment")
+	return "", ErrNoCommand
 }
 
 // command names the profile, since Hermes would otherwise follow whichever is active by then.

@@ -14,6 +14,9 @@ import (
 
 const program = "hermes-sre"
 
+// ServerName is the name under which Hermes knows the MCP server of this host.
+const ServerName = "sre"
+
 // Setup is what an install should leave in Hermes.
 type Setup struct {
 	// Program is the path of this program, and Flags what its scheduled commands are given.

@@ -50,7 +50,7 @@ ask_first: [restart_service]
 remediation_allowlist: {clean_log_dirs: [/srv/%s/log], max_log_age_days: 7, restart_services: [nginx]}`, h.A))
 	h.Share("../../install.sh", "install.sh")
 	agent.says(true, "would run: .*hermes.* 'install'", `install.sh --dry-run; [[ ! -e ~/.local ]]`)
-	agent.says(true, "added the skill sre-incident.*service install --hermes-user agent --yes.*Vitals", "install.sh")
+	agent.says(true, "added the skill sre-incident.*Vitals.*install.sh && sudo hermes-sre setup", "install.sh")
 	h.Shell(`hermes-sre service install --hermes-user agent --yes; hermes-sre silence cpu --for 1h`)
 	agent.says(true, "/var/lib/hermes-sre/skills.*No Hermes gateway is running", "~/.local/bin/hermes-sre hermes install --briefing 08:00 --deliver ntfy")
 	agent.says(true, "Connected.*create_prevention_skill", "hermes mcp test sre")

@@ -49,15 +49,15 @@ func (f Found) AddTo(text string) (string, error) {
 		return "", err
 	}
 	err = errors.Join(
-		extend(document, "watched_services", yamledit.Sequence(f.Services)),
-		extend(document, "watched_containers", yamledit.Sequence(f.Containers)),
-		extend(document, "probes", &probes),
+		extend(document, yamledit.Sequence(f.Services), "watched_services"),
+		extend(document, yamledit.Sequence(f.Containers), "watched_containers"),
+		extend(document, &probes, "probes"),
 	)
 	return document.Text(), err
 }
 
-func extend(document *yamledit.Document, key string, more *yaml.Node) error {
-	existing := document.Get(key)
+func extend(document *yamledit.Document, more *yaml.Node, path ...string) error {
+	existing := document.Get(path...)
 	list := *more
 	switch {
 	case len(more.Content) == 0:
@@ -66,11 +66,11 @@ func extend(document *yamledit.Document, key string, more *yaml.Node) error {
 	case existing.Kind == yaml.SequenceNode:
 		list = *existing
 		list.Content = slices.Concat(existing.Content, more.Content)
-	case existing.Kind == yaml.ScalarNode && key != "probes": // names with commas between them
+	case existing.Kind == yaml.ScalarNode && path[0] != "probes": // names with commas between them
 		list.Content = slices.Concat(yamledit.Sequence(strings.Fields(strings.ReplaceAll(existing.Value, ",", " "))).Content, more.Content)
 		list.LineComment = existing.LineComment
 	default:
 		list.Content = slices.Concat([]*yaml.Node{existing}, more.Content)
 	}
-	return document.Set(&list, key)
+	return document.Set(&list, path...)
 }

@@ -31,8 +31,9 @@ type Found struct {
 	LogDirs    []string         `json:"log_dirs"`
 	Blind      []incident.Blind `json:"blind"`
 
-	// units holds each of the services.
-	units map[string]host.Unit
+	// units and servers hold each of the services.
+	units   map[string]host.Unit
+	servers map[string]server
 }
 
 // Probe is a site, with the settings that let its present answer pass.
@@ -51,11 +52,11 @@ func Look(ctx context.Context, machine host.Observer, clock host.Clock, programs
 	s := survey.New(ctx, machine, clock, survey.Map{}).Knowing(programs.Layout)
 	discovered := discover.Search{Survey: s, Programs: programs, Settings: &settings, Thorough: true}.Run(ctx)
 	found := Found{Services: []string{}, Containers: append([]string{}, discovered.Containers...), Probes: []Probe{}, LogDirs: []string{}}
-	found.units = map[string]host.Unit{}
+	found.units, found.servers = map[string]host.Unit{}, map[string]server{}
 	learned, logDirs := s.Learn(true), map[string]bool{}
 	for _, name := range discovered.ServiceNames() {
 		found.Services = append(found.Services, human.Unit(name))
-		found.units[human.Unit(name)] = s.Unit(name)
+		found.units[human.Unit(name)], found.servers[human.Unit(name)] = s.Unit(name), serverOf(s, programs, name)
 		for _, file := range learned.Units[name].Logs {
 			logDirs[path.Dir(file)] = path.Dir(file) != survey.SystemLogs
 		}

@@ -30,6 +30,20 @@ type Options struct {
 	PruneTimer    *bool
 	// PruneDays above zero asks for the timer too.
 	PruneDays int
+	// Edit makes further changes to the text of the config, which holds those settings. It is optional.
+	Edit func(text string, settings *config.Config) (string, error)
+	// BeforeStart adds steps that are taken once all files are in place, and before the service starts. It is optional.
+	BeforeStart func(*Plan)
+}
+
+// Settings returns the config that an install would start from, and its text. named is the value of --config.
+func Settings(named string) (*config.Config, string, error) {
+	from, err := findSource(named)
+	if err != nil {
+		return nil, "", err
+	}
+	settings, _, err := from.parse()
+	return settings, string(from.content), err
 }
 
 // PlanInstall compares the host with what the options ask for.
@@ -56,7 +70,14 @@ func PlanInstall(ctx context.Context, options Options, machine host.Observer) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := p.placeUnits(ctx, values, state, newGroup || newFiles); err != nil {
+	newUnit, err := p.placeUnits(ctx, values, state)
+	if err != nil {
+		return nil, err
+	}
+	if options.BeforeStart != nil {
+		options.BeforeStart(p)
+	}
+	if err := p.startUnits(ctx, values, state, newGroup || newFiles || newUnit); err != nil {
 		return nil, err
 	}
 	if err := checkSystemd(ctx); err != nil {
@@ -68,24 +89,26 @@ func PlanInstall(ctx context.Context, options Options, machine host.Observer) (*
 // chooseSettings returns the bytes to install, and what they say.
 func (p *Plan) chooseSettings(ctx context.Context, options Options, machine host.Observer) (source, *config.Config, error) {
 	from, err := findSource(options.Config)
-	name := cmp.Or(from.path, ConfigPath)
+	name := from.name()
 	if err == nil && options.HermesUser != "" {
 		from.content, err = hermesUser(options.HermesUser).set(name, from.content)
 	}
 	if err == nil && options.ApproveInChat != nil {
 		from.content, err = approveInChat(*options.ApproveInChat).set(name, from.content)
 	}
+	if err == nil && options.Edit != nil {
+		err = from.edit(options.Edit)
+	}
 	if err != nil {
 		return source{}, nil, err
 	}
-	settings, warnings, err := all.Schema().Parse(name, from.content)
+	settings, warnings, err := from.parse()
 	if err != nil {
 		return source{}, nil, err
 	}
 	for _, warning := range append(warnings, all.Schema().CheckAgainst(ctx, settings, machine)...) {
 		p.note("%s", warning)
 	}
-	settings.StateDir = filepath.Clean(cmp.Or(settings.StateDir, defaultStateDir))
 	if err := safefile.RootOnly(settings.StateDir); err != nil {
 		return source{}, nil, fmt.Errorf("the service cannot keep its history in state_dir: %w (with no state_dir it uses %s)", err, defaultStateDir)
 	}
@@ -112,13 +135,9 @@ func (p *Plan) placeFiles(from source) (changed bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("cannot read this program to copy it: %w", err)
 	}
-	origin := "from " + from.path
-	if from.path == "" {
-		origin = "observe only"
-	}
 	files := []file{
 		{BinaryPath, program, 0o755, "a copy of this program", func([]byte) bool { return true }},
-		{ConfigPath, from.content, from.mode, origin, isText(observeOnly)},
+		{ConfigPath, from.content, from.mode, from.origin(), isText(observeOnly)},
 	}
 	if !exists(SecretsPath) {
 		files = append(files, file{SecretsPath, []byte(emptySecrets), 0o600, "for secrets; only root can read it", isText(emptySecrets)})
@@ -131,6 +150,7 @@ func (p *Plan) placeFiles(from source) (changed bool, err error) {
 			return false, err
 		}
 		changed = changed || differs
+		p.ReplacesProgram = p.ReplacesProgram || differs && wanted.path == BinaryPath
 	}
 	if exists(filepath.Dir(commandPath)) && !exists(commandPath) && !exists("/usr/bin/hermes-sre") {
 		p.add(fmt.Sprintf("link %s to %s, so that sudo finds the command", commandPath, BinaryPath),
@@ -154,11 +174,8 @@ func (p *Plan) guardSecrets() error {
 	return nil
 }
 
-func (p *Plan) placeUnits(ctx context.Context, values unitValues, state unitState, mustRestart bool) error {
-	timer, err := stateOf(ctx, pruneTimer)
-	if err != nil {
-		return err
-	}
+// placeUnits reports whether the running service would miss a change.
+func (p *Plan) placeUnits(ctx context.Context, values unitValues, state unitState) (changed bool, err error) {
 	if state.transient { // it would hide the unit file
 		p.add("stop the transient "+watchUnit, func(ctx context.Context) error { return stop(ctx, watchUnit) })
 	}
@@ -167,13 +184,13 @@ func (p *Plan) placeUnits(ctx context.Context, values unitValues, state unitStat
 	if values.PruneDays == 0 {
 		names = names[:1]
 		if err := p.removeUnits(ctx, pruneTimer, pruneUnit); err != nil {
-			return err
+			return false, err
 		}
 	}
 	for _, name := range names {
 		text, err := renderUnit(name, values)
 		if err != nil {
-			return err
+			return false, err
 		}
 		about := fmt.Sprintf("prunes incidents after %d days", values.PruneDays)
 		if name == watchUnit {
@@ -181,12 +198,20 @@ func (p *Plan) placeUnits(ctx context.Context, values unitValues, state unitStat
 		}
 		differs, err := p.write(file{unitDir + name, text, 0o644, about, isSealed})
 		if err != nil {
-			return err
+			return false, err
 		}
-		mustRestart = mustRestart || differs && name == watchUnit
+		changed = changed || differs && name == watchUnit
 	}
 	if len(p.Steps) > before || state.outdated || state.transient {
 		p.command("systemctl", "daemon-reload")
+	}
+	return changed, nil
+}
+
+func (p *Plan) startUnits(ctx context.Context, values unitValues, state unitState, mustRestart bool) error {
+	timer, err := stateOf(ctx, pruneTimer)
+	if err != nil {
+		return err
 	}
 	if !state.enabled {
 		p.command("systemctl", "enable", watchUnit)

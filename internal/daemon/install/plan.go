@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ type Plan struct {
 	Notes []string `json:"notes"`
 	// Unit is the text of hermes-sre.service.
 	Unit string `json:"unit,omitempty"`
+	// ReplacesProgram is set if the service gets a new copy of the program.
+	ReplacesProgram bool `json:"-"`
 }
 
 // Step is one change.
@@ -50,12 +53,25 @@ func (p *Plan) Apply(ctx context.Context) error {
 	// Members must be able to pass through the new directories, whatever root's own umask.
 	defer syscall.Umask(syscall.Umask(0o022))
 	for i, step := range p.Steps {
-		if err := step.take(ctx); err != nil {
+		err := step.take(ctx)
+		if err != nil && !errors.Is(err, errPassedOver) {
 			return fmt.Errorf("could not %s: %w\nfix that, and run the same command again", step.Text, err)
 		}
-		p.Steps[i].Done = true
+		p.Steps[i].Done = err == nil
 	}
 	return nil
+}
+
+var errPassedOver = errors.New("the plan goes on without this step")
+
+// Try adds a step that reports whether it worked. The plan goes on either way.
+func (p *Plan) Try(text string, take func(context.Context) bool) {
+	p.add(text, func(ctx context.Context) error {
+		if take(ctx) {
+			return nil
+		}
+		return cmp.Or(ctx.Err(), errPassedOver)
+	})
 }
 
 func (p *Plan) add(text string, take func(context.Context) error) {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"hermes-sre/internal/config"
+	"hermes-sre/internal/software/all"
 )
 
 // observeOnly is the config of a host that has none.
@@ -36,6 +37,43 @@ type source struct {
 	path    string // empty for observeOnly
 	content []byte
 	mode    fs.FileMode
+}
+
+func (s source) name() string { return cmp.Or(s.path, ConfigPath) }
+
+// origin says in the preview where the config comes from.
+func (s source) origin() string {
+	switch {
+	case s.path == ConfigPath:
+		return "with the changes that were asked for"
+	case s.path != "":
+		return "from " + s.path
+	case string(s.content) == observeOnly:
+		return "observe only"
+	}
+	return "new"
+}
+
+// parse fills in the state directory that the service would use.
+func (s source) parse() (*config.Config, []config.Problem, error) {
+	settings, warnings, err := all.Schema().Parse(s.name(), s.content)
+	if err == nil {
+		settings.StateDir = filepath.Clean(cmp.Or(settings.StateDir, defaultStateDir))
+	}
+	return settings, warnings, err
+}
+
+func (s *source) edit(change func(string, *config.Config) (string, error)) error {
+	settings, _, err := s.parse()
+	if err != nil {
+		return err
+	}
+	text, err := change(string(s.content), settings)
+	if err != nil {
+		return fmt.Errorf("%s is left as it is: %w", s.name(), err)
+	}
+	s.content = []byte(text)
+	return nil
 }
 
 // findSource puts the installed config before a user's, so that a second install never undoes root's edits.

@@ -45,6 +45,11 @@ func run(ctx context.Context, line ...string) (string, error) {
 	return "", fmt.Errorf("%s is in none of %s; install it", line[0], systemPath)
 }
 
+// Systemctl runs that program with none of the caller's environment, and returns what it prints.
+func Systemctl(ctx context.Context, args ...string) (string, error) {
+	return run(ctx, append([]string{"systemctl"}, args...)...)
+}
+
 // unitState is what systemd says of a unit.
 type unitState struct {
 	active, enabled, masked, transient, outdated bool
