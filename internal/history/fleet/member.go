@@ -113,15 +113,14 @@ func (m *Member) Incidents(ctx context.Context, clauses string, args ...any) ([]
 func (m *Member) Start(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	running.Go(func() { m.Run(ctx) })
+	running.Go(func() { m.run(ctx) })
 	return func() {
 		cancel()
 		running.Wait()
 	}
 }
 
-// Run is Start in the caller's goroutine.
-func (m *Member) Run(ctx context.Context) {
+func (m *Member) run(ctx context.Context) {
 	for again := true; again; again = ctx.Err() == nil {
 		cfg := m.options.Config()
 		db, err := Open(cfg)
