@@ -101,6 +101,14 @@ func TestMembership(t *testing.T) {
 	if kept := hosttest.Must(f.Admin.Incidents(t.Context(), ""))(t); len(kept) != 1 || kept[0].Status != incident.Closed {
 		t.Errorf("a removed host leaves %+v", kept)
 	}
+	owner := f.Open(f.Add("owner"))
+	hosttest.Must(execute(t, owner, "CREATE TEMPORARY TABLE scratch ()"))(t)
+	succeed(t, f.Admin.Remove(t.Context(), "owner"))
+	for range 2 { // on the old connection, and on a new one
+		if _, err := execute(t, owner, "SELECT FROM hermes_sre.incidents"); err == nil {
+			t.Error("a removed host whose role owns a table still reads")
+		}
+	}
 	hosttest.Must(f.Admin.Init(t.Context()))(t)
 	if hosts := hosttest.Must(f.Admin.Status(t.Context()))(t).Hosts; len(hosts) != 1 {
 		t.Errorf("the members are %+v", hosts)

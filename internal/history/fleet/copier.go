@@ -60,9 +60,11 @@ func (p *pace) run(pause time.Duration, chore func() error) error {
 	if began.Before(p.next) {
 		return nil
 	}
-	err := chore()
+	if err := chore(); err != nil {
+		return err
+	}
 	p.next = time.Now().Add(max(pause, min(100*time.Since(began), 5*time.Minute)))
-	return err
+	return nil
 }
 
 // errHistory marks a fault of the host's own history, which the watchdog reports and repairs.

@@ -30,13 +30,14 @@ func TestCopying(t *testing.T) {
 	f := fleettest.New(t)
 	for name, test := range map[string]func(*testing.T, *fleettest.Fleet){
 		"a history from before joining, and each later change": copiesAll,
-		"a restored history":      followsARestoredHistory,
-		"a replaced history":      keepsWhatAReplacedHistoryLost,
-		"a clone":                 countsAClonesPastOnce,
-		"a clone with one URL":    noticesASharedURL,
-		"an archive on two hosts": countsAnArchiveOnce,
-		"pruning":                 followsPruning,
-		"records that do not fit": cutsRecordsToFit,
+		"a restored history":                followsARestoredHistory,
+		"a replaced history":                keepsWhatAReplacedHistoryLost,
+		"a clone":                           countsAClonesPastOnce,
+		"a clone with one URL":              noticesASharedURL,
+		"an archive on two hosts":           countsAnArchiveOnce,
+		"a history that only has its spool": copiesTheSpool,
+		"pruning":                           followsPruning,
+		"records that do not fit":           cutsRecordsToFit,
 	} {
 		t.Run(name, func(t *testing.T) { t.Parallel(); test(t, f) })
 	}
@@ -65,6 +66,16 @@ func copiesAll(t *testing.T, f *fleettest.Fleet) {
 	if copied := n.member.Copied(); copied != 1 {
 		t.Errorf("%d records were sent after a restart, want only the new one", copied)
 	}
+}
+
+func copiesTheSpool(t *testing.T, f *fleettest.Fleet) {
+	n := join(t, f, "spooling")
+	n.store = history.InMemory()
+	open := n.record(true)
+	n.start().awaitCopy()
+	open.Close(noon, "alice", "while the disk is full")
+	n.save(open)
+	n.awaitCopy()
 }
 
 func followsARestoredHistory(t *testing.T, f *fleettest.Fleet) {
@@ -202,5 +213,23 @@ func TestADatabaseThatWentBackIsFilledAgain(t *testing.T) {
 		hosttest.Must(f.Admin.Init(t.Context()))(t)
 		n.awaitCopy()
 		later.awaitCopy()
+	}
+}
+
+func TestAnyTextFitsADatabaseThatIsNotUTF8(t *testing.T) {
+	t.Parallel()
+	f := fleettest.Empty(t)
+	for _, encoding := range []string{"SQL_ASCII", "LATIN1"} {
+		f.Exec("postgres", "DROP DATABASE fleet WITH (FORCE)", "CREATE DATABASE fleet OWNER admin TEMPLATE template0 ENCODING "+encoding)
+		f.Admin.Close()
+		hosttest.Must(f.Admin.Init(t.Context()))(t)
+		n := join(t, f, "web1")
+		i := n.record(true)
+		i.Title = "磁盘已满"
+		n.save(i)
+		n.start().awaitCopy()
+		n.stop()
+		hosttest.Must(execute(t, f.Admin, `UPDATE hermes_sre.incidents SET title = E'\xff'`))(t)
+		hosttest.Must(f.Admin.Status(t.Context()))(t)
 	}
 }

@@ -63,7 +63,6 @@ func OpenURL(url config.Secret) (*DB, error) {
 	}
 	settings.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe // the default prepares statements in the session
 	settings.RuntimeParams["application_name"] = "hermes-sre fleet"
-	settings.RuntimeParams["client_encoding"] = "UTF8"
 	if settings.ConnectTimeout == 0 {
 		settings.ConnectTimeout = connectTimeout
 	}
@@ -151,12 +150,13 @@ func (db *DB) explain(err error) error {
 	return failure{fmt.Sprintf("cannot use the fleet's database: %s", text), err}
 }
 
-// The SQLSTATE codes that a person can do something about.
+// SQLSTATE codes.
 const (
 	badPassword           = "28P01"
 	noSuchDatabase        = "3D000"
 	tooManyConnections    = "53300"
 	insufficientPrivilege = "42501"
+	ownsObjects           = "2BP01"
 	undefinedTable        = "42P01"
 )
 

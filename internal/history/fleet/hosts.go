@@ -133,8 +133,8 @@ func (db *DB) Remove(ctx context.Context, host string) error {
 		return err
 	}
 	return db.administer(ctx, func(ctx context.Context, tx pgx.Tx) error {
-		var role string
-		err := tx.QueryRow(ctx, "DELETE FROM hermes_sre.hosts WHERE name = $1 RETURNING role", host).Scan(&role)
+		var role, database string
+		err := tx.QueryRow(ctx, "DELETE FROM hermes_sre.hosts WHERE name = $1 RETURNING role, current_database()", host).Scan(&role, &database)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return fmt.Errorf("%s is not in the fleet; `hermes-sre fleet status` lists the hosts", host)
 		} else if err != nil {
@@ -143,10 +143,21 @@ func (db *DB) Remove(ctx context.Context, host string) error {
 		if _, err := tx.Exec(ctx, closeOpenRows, host); err != nil {
 			return err
 		}
-		// A session that is still open loses all its rights with the role.
-		_, err = tx.Exec(ctx, "DROP ROLE IF EXISTS "+pgx.Identifier{role}.Sanitize())
+		return dropRole(ctx, tx, pgx.Identifier{role}.Sanitize(), groupRole(database))
+	})
+}
+
+// dropRole also takes all rights from a session that is still open. A role that owns something, if only a temporary
+// table, cannot be dropped, and is disabled instead.
+func dropRole(ctx context.Context, tx pgx.Tx, role, group string) error {
+	err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, "DROP ROLE IF EXISTS "+role)
 		return err
 	})
+	if hasCode(err, ownsObjects) {
+		_, err = tx.Exec(ctx, fmt.Sprintf("ALTER ROLE %[1]s NOLOGIN; REVOKE %[2]s FROM %[1]s", role, group))
+	}
+	return err
 }
 
 func (db *DB) administer(ctx context.Context, change func(context.Context, pgx.Tx) error) error {

@@ -145,5 +145,10 @@ func (s *session) finish(ctx context.Context) {
 		}
 	}
 	s.contact.Store(&Contact{})
-	context.AfterFunc(ctx, s.db.Close) // Close would wait for any other user of the connection
+	// Close waits for any other user of the connection, which must not hold up the stop.
+	go func() {
+		s.db.Close()
+		cancel()
+	}()
+	<-ctx.Done()
 }
