@@ -12,13 +12,20 @@ import (
 
 func newBriefingCommand(app *app) *cobra.Command {
 	others := &fleet{profile: new(string)}
+	var where scope
 	command := &cobra.Command{
 		Use:   "briefing",
 		Short: "Print the last 24 hours as one chat message",
 		Long:  "Print the last 24 hours as one chat message. With --json, an array with one entry for each host.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			briefings, err := app.briefings(command.Context(), others)
+			var briefings []api.Briefing
+			var err error
+			if where.fleet {
+				briefings, err = ask(command.Context(), app, op.FleetBriefing, api.Nothing{})
+			} else {
+				briefings, err = app.briefings(command.Context(), others)
+			}
 			if err != nil {
 				return err
 			}
@@ -27,6 +34,8 @@ func newBriefingCommand(app *app) *cobra.Command {
 	}
 	command.Flags().StringVarP(others.profile, "profile", "p", "", "cover the hosts of the Hermes profile `NAME`, if not the active one")
 	others.register(command)
+	where.addFleetFlag(command)
+	command.MarkFlagsMutuallyExclusive("fleet", "local")
 	return command
 }
 

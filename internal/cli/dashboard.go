@@ -27,11 +27,12 @@ func newDashboardCommand(app *app) *cobra.Command {
 	var (
 		output string
 		open   bool
+		where  scope
 	)
 	command := &cobra.Command{
 		Use: "dashboard", Short: "Write the history as one HTML file that needs no server", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			overview, err := ask(command.Context(), app, op.Overview, api.Nothing{})
+			overview, err := ask(command.Context(), app, within(where, op.Overview, op.FleetOverview), api.Nothing{})
 			if err != nil {
 				return err
 			}
@@ -62,6 +63,7 @@ func newDashboardCommand(app *app) *cobra.Command {
 	}
 	command.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, or with - to stdout (default ~/.hermes/dashboard.html)")
 	command.Flags().BoolVar(&open, "open", false, "open it in a browser")
+	where.addFleetFlag(command)
 	return command
 }
 

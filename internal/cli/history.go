@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,41 +74,50 @@ func (*commaList) Type() string            { return "list" }
 const listedByDefault = 50
 
 func newHistoryListCommand(app *app) *cobra.Command {
-	var query api.IncidentQuery
+	var (
+		query api.IncidentQuery
+		where scope
+	)
 	command := &cobra.Command{
 		Use: "list", Short: "List incidents, newest first", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if !command.Flags().Changed("limit") && !app.json {
 				query.Limit = listedByDefault
 			}
-			return app.listIncidents(command, query)
+			return app.listIncidents(command, where, query)
 		},
 	}
 	command.Flags().IntVar(&query.Limit, "limit", 0, "list at most `N`, or all with 0 (default 50, and all with --json)")
 	command.Flags().BoolVar(&query.ActiveOnly, "active", false, "list only those that have not ended")
 	addFilterFlags(command, &query.Filter)
+	where.addFlags(command)
 	return command
 }
 
 func newHistorySearchCommand(app *app) *cobra.Command {
-	var query api.IncidentQuery
+	var (
+		query api.IncidentQuery
+		where scope
+	)
 	command := &cobra.Command{
 		Use: "search WORD...", Short: "Find the incidents that hold every word, best match first", Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, words []string) error {
 			query.Text = strings.Join(words, " ")
-			return app.listIncidents(command, query)
+			return app.listIncidents(command, where, query)
 		},
 	}
 	command.Flags().IntVar(&query.Limit, "limit", 10, "list at most `N`")
 	addFilterFlags(command, &query.Filter)
+	where.addFlags(command)
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		return fmt.Errorf("%w; to search for a word that begins with a dash, put -- before it", err)
 	})
 	return command
 }
 
-func (a *app) listIncidents(command *cobra.Command, query api.IncidentQuery) error {
-	list, err := ask(command.Context(), a, op.Incidents, query)
+func (a *app) listIncidents(command *cobra.Command, where scope, query api.IncidentQuery) error {
+	query.Filter.Host = where.host
+	list, err := ask(command.Context(), a, within(where, op.Incidents, op.FleetIncidents), query)
 	if err != nil {
 		return err
 	}
@@ -131,20 +142,25 @@ type shown struct {
 }
 
 func newHistoryShowCommand(app *app) *cobra.Command {
-	var postmortem bool
+	var (
+		postmortem bool
+		where      scope
+	)
 	command := &cobra.Command{
 		Use: "show ID", Short: "Show an incident, with its evidence, its timeline and similar incidents", Args: oneIncident,
+		Long: "Show an incident, with its evidence, its timeline and similar incidents.\nOne of the fleet is named as db1/INC-42, or with --fleet by its uid.",
 		RunE: func(command *cobra.Command, args []string) error {
-			i, err := ask(command.Context(), app, op.Incident, api.IncidentRef{ID: args[0]})
+			host, id := incident.SplitRef(args[0])
+			where.host = cmp.Or(host, where.host)
+			if where.host != "" {
+				id = incident.Ref(where.host, id)
+			}
+			i, err := ask(command.Context(), app, within(where, op.Incident, op.FleetIncident), api.IncidentRef{ID: id})
 			if err != nil {
 				return err
 			}
 			if !postmortem {
-				similar, err := ask(command.Context(), app, op.Similar, api.IncidentRef{ID: i.UID})
-				if err != nil {
-					return err
-				}
-				return app.print(shown{i, similar}, render.Incident(i)+render.Similar(i, similar))
+				return app.showWithSimilar(command.Context(), where, i)
 			}
 			markdown, err := render.Postmortem(i)
 			if err != nil {
@@ -154,5 +170,18 @@ func newHistoryShowCommand(app *app) *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&postmortem, "postmortem", false, "print the post-mortem, in Markdown")
+	where.addFlags(command)
 	return command
+}
+
+func (a *app) showWithSimilar(ctx context.Context, where scope, i *incident.Incident) error {
+	ref := api.IncidentRef{ID: i.UID}
+	if where.inFleet() {
+		ref.ID = incident.Ref(i.Host, i.UID)
+	}
+	similar, err := ask(ctx, a, within(where, op.Similar, op.FleetSimilar), ref)
+	if err != nil {
+		return err
+	}
+	return a.print(shown{i, similar}, render.Incident(i)+render.Similar(i, similar, where.inFleet()))
 }

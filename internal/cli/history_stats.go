@@ -15,6 +15,7 @@ func newHistoryStatsCommand(app *app) *cobra.Command {
 	var (
 		filter api.Filter
 		format string
+		where  scope
 	)
 	command := &cobra.Command{
 		Use: "stats", Short: "Sum up what keeps breaking, and what cured it", Args: cobra.NoArgs,
@@ -25,7 +26,8 @@ func newHistoryStatsCommand(app *app) *cobra.Command {
 			if app.json && format != "json" && command.Flags().Changed("format") {
 				return exit{exitUsage, fmt.Errorf("--json and --format %s ask for different things; give one of them", format)}
 			}
-			stats, err := ask(command.Context(), app, op.Stats, filter)
+			filter.Host = where.host
+			stats, err := ask(command.Context(), app, within(where, op.Stats, op.FleetStats), filter)
 			if err != nil {
 				return err
 			}
@@ -39,5 +41,6 @@ func newHistoryStatsCommand(app *app) *cobra.Command {
 	}
 	command.Flags().StringVar(&format, "format", "text", "print `text`, json or csv")
 	addFilterFlags(command, &filter)
+	where.addFlags(command)
 	return command
 }

@@ -14,7 +14,7 @@ import (
 // similarShown is how many earlier incidents a diagnosis lists.
 const similarShown = 3
 
-// Diagnose serves op.Diagnose.
+// Diagnose is the part of op.Diagnose that needs only this host.
 func (r *responder) Diagnose(ctx context.Context, request api.DiagnoseRequest) (api.Diagnosis, error) {
 	return ledger.Within(ctx, func(ctx context.Context) (api.Diagnosis, error) {
 		loop, wanted := r.newLoop(callerOf(ctx), advise, ""), &incident.Incident{}

@@ -35,6 +35,13 @@ func (e *Engine) handlers() api.Handlers {
 		op.Stats.Handle(e.Stats),
 		op.Overview.Handle(e.Overview),
 
+		op.FleetIncident.Handle(e.FleetIncident),
+		op.FleetIncidents.Handle(e.FleetIncidents),
+		op.FleetSimilar.Handle(e.FleetSimilar),
+		op.FleetStats.Handle(e.FleetStats),
+		op.FleetOverview.Handle(e.FleetOverview),
+		op.FleetBriefing.Handle(e.FleetBriefing),
+
 		op.Gate.Handle(e.Gate),
 		op.MarkHandled.Handle(e.MarkHandled),
 		op.Briefing.Handle(e.Briefing),

@@ -15,7 +15,7 @@ import (
 type search struct {
 	db *sql.DB
 	Query
-	wanted terms
+	wanted Terms
 }
 
 // run looks up whole words in the index. If that leaves room, it adds the newest incidents that hold the terms inside
@@ -64,7 +64,7 @@ func (s search) newest(ctx context.Context, phrases []string, from int64, most i
 		where.require(fmt.Sprintf("EXISTS (SELECT 1 FROM incidents WHERE number = found.rowid & %d AND %s)", numberMask, selected.where), selected.args...)
 	}
 	if len(phrases) < len(s.wanted) {
-		for _, pattern := range s.wanted.patterns() {
+		for _, pattern := range s.wanted.Patterns() {
 			where.require(`c0 LIKE ? ESCAPE '\'`, pattern)
 		}
 	}
@@ -80,7 +80,7 @@ func (s search) newest(ctx context.Context, phrases []string, from int64, most i
 		if err := rows.Scan(&key, &words); err != nil {
 			return nil, err
 		}
-		if score := s.wanted.score(words); score > 0 {
+		if score := s.wanted.Score(words); score > 0 {
 			hits = append(hits, hit{key: key, score: score})
 		}
 	}

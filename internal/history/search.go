@@ -27,6 +27,8 @@ type Found struct {
 	Snippets map[string]string
 	// More is set when the limit left some out, and Capped when there are older matches that were not ranked.
 	More, Capped bool
+	// Ranked counts the matches that were ranked.
+	Ranked int
 	// Shallow is set when older incidents were searched for whole words only, so that a match inside a word may be missing.
 	Shallow bool
 }
@@ -40,7 +42,7 @@ type hit struct {
 
 // Search answers a query. Any text is a valid query.
 func (s *Store) Search(ctx context.Context, query Query) (Found, error) {
-	wanted, selected := termsOf(query.Text), query.selection()
+	wanted, selected := TermsOf(query.Text), query.selection()
 	if len(wanted) == 0 {
 		if query.Limit > 0 {
 			selected.limit = query.Limit + 1
@@ -69,7 +71,7 @@ func (s *Store) Search(ctx context.Context, query Query) (Found, error) {
 	for _, i := range spooled {
 		key := wordsKey(i.OpenedAt, numberOf(i))
 		hits = slices.DeleteFunc(hits, func(h hit) bool { return h.key == key })
-		if score := wanted.score([]byte(WordsOf(i))); score > 0 && selected.matches(i) {
+		if score := wanted.Score([]byte(WordsOf(i))); score > 0 && selected.matches(i) {
 			hits = append(hits, hit{key: key, score: score, spooled: i})
 		}
 	}
@@ -80,11 +82,7 @@ func (s *Store) Search(ctx context.Context, query Query) (Found, error) {
 	if err != nil {
 		return Found{}, err
 	}
-	pattern := wanted.pattern()
-	found.Snippets = map[string]string{}
-	for _, i := range found.Incidents {
-		found.Snippets[i.UID] = snippet(WordsOf(i), pattern)
-	}
+	found.Ranked, found.Snippets = len(hits), wanted.Snippets(found.Incidents)
 	return found, nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"hermes-sre/internal/incident"
 )
 
 const (
@@ -18,31 +20,32 @@ const (
 	MarkStart, MarkEnd = "«", "»"
 )
 
-// term is a text, in lower case, that an incident must hold.
-type term struct {
-	text string
-	// prefix is set when it was typed with a star at its end.
-	prefix bool
+// Term is a text, in lower case, that an incident must hold.
+type Term struct {
+	Text string
+	// Prefix is set when it was typed with a star at its end.
+	Prefix bool
 }
 
-type terms []term
+// Terms is the text of a search.
+type Terms []Term
 
-// termsOf takes what is in double quotes as one term. No character is an operator.
-func termsOf(text string) terms {
-	var found terms
+// TermsOf takes what is in double quotes as one term. No character is an operator.
+func TermsOf(text string) Terms {
+	var found Terms
 	parts := strings.Split(strings.ToLower(strings.ToValidUTF8(text, "\ufffd")), `"`)
 	for n, part := range parts {
 		words := strings.FieldsFunc(part, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 		if quoted := n%2 == 1 && n < len(parts)-1; quoted && len(words) > 0 {
-			found = append(found, term{text: strings.Join(words, " ")})
+			found = append(found, Term{Text: strings.Join(words, " ")})
 			continue
 		}
 		for _, word := range words {
-			found = append(found, term{cmp.Or(strings.TrimRight(strings.Trim(word, "'*‘’“”«»(),;?!"), ".:"), word), strings.HasSuffix(word, "*")})
+			found = append(found, Term{cmp.Or(strings.TrimRight(strings.Trim(word, "'*‘’“”«»(),;?!"), ".:"), word), strings.HasSuffix(word, "*")})
 		}
 	}
 	if len(found) == 0 && len(parts) > 1 {
-		return terms{{text: `"`}}
+		return Terms{{Text: `"`}}
 	}
 	return found[:min(len(found), mostTerms)]
 }
@@ -53,28 +56,28 @@ func isIndexed(r rune) bool {
 }
 
 // phrases returns the terms that the full-text index can look up.
-func (t terms) phrases() (phrases []string) {
+func (t Terms) phrases() (phrases []string) {
 	for _, term := range t {
-		if words := strings.FieldsFunc(term.text, func(r rune) bool { return !isIndexed(r) }); len(words) > 0 {
-			phrases = append(phrases, `"`+strings.Join(words, " ")+`"`+map[bool]string{true: "*"}[term.prefix])
+		if words := strings.FieldsFunc(term.Text, func(r rune) bool { return !isIndexed(r) }); len(words) > 0 {
+			phrases = append(phrases, `"`+strings.Join(words, " ")+`"`+map[bool]string{true: "*"}[term.Prefix])
 		}
 	}
 	return phrases
 }
 
-// patterns returns the terms as patterns for LIKE. It leaves out those with non-ASCII letters, whose case LIKE cannot fold.
-func (t terms) patterns() (patterns []string) {
+// Patterns returns the terms as patterns for LIKE. It leaves out those with non-ASCII letters, whose case LIKE cannot fold.
+func (t Terms) Patterns() (patterns []string) {
 	for _, term := range t {
-		if !strings.ContainsFunc(term.text, func(r rune) bool { return r > unicode.MaxASCII && unicode.SimpleFold(r) != r }) {
-			patterns = append(patterns, "%"+strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(term.text)+"%")
+		if !strings.ContainsFunc(term.Text, func(r rune) bool { return r > unicode.MaxASCII && unicode.SimpleFold(r) != r }) {
+			patterns = append(patterns, "%"+strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(term.Text)+"%")
 		}
 	}
 	return patterns
 }
 
-// score is BM25 with every term weighed alike, in which a match in the first two lines counts four times.
+// Score is BM25 with every term weighed alike, in which a match in the first two lines counts four times.
 // It is zero if a term is missing.
-func (t terms) score(words []byte) float64 {
+func (t Terms) Score(words []byte) float64 {
 	const usualLength, saturation, lengthWeight, headWeight = 800, 1.2, 0.5, 3
 	words = bytes.ToLower(words)
 	_, rest, _ := bytes.Cut(words, []byte("\n"))
@@ -84,7 +87,7 @@ func (t terms) score(words []byte) float64 {
 	length := 1 - lengthWeight + lengthWeight*float64(len(words)/usualLength+1)
 	var total float64
 	for _, term := range t {
-		count := float64(bytes.Count(words, []byte(term.text)) + headWeight*bytes.Count(head, []byte(term.text)))
+		count := float64(bytes.Count(words, []byte(term.Text)) + headWeight*bytes.Count(head, []byte(term.Text)))
 		if count == 0 {
 			return 0
 		}
@@ -93,10 +96,22 @@ func (t terms) score(words []byte) float64 {
 	return total
 }
 
-func (t terms) pattern() *regexp.Regexp {
+// Snippets returns, by uid, a piece of each incident's text with the matches marked. With no terms it returns nil.
+func (t Terms) Snippets(incidents []*incident.Incident) map[string]string {
+	if len(t) == 0 {
+		return nil
+	}
+	snippets, pattern := map[string]string{}, t.pattern()
+	for _, i := range incidents {
+		snippets[i.UID] = snippet(WordsOf(i), pattern)
+	}
+	return snippets
+}
+
+func (t Terms) pattern() *regexp.Regexp {
 	var quoted []string
 	for _, term := range t {
-		quoted = append(quoted, regexp.QuoteMeta(term.text))
+		quoted = append(quoted, regexp.QuoteMeta(term.Text))
 	}
 	pattern := regexp.MustCompile("(?i)" + strings.Join(quoted, "|"))
 	pattern.Longest()

@@ -17,7 +17,9 @@ const html = (tag, attributes = {}, ...children) => fill(document.createElement(
 const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const quiet = (...children) => html("span", { class: "quiet" }, children);
 const badge = (severity) => html("span", { class: `badge ${severity}` }, severity);
-const withCode = (text) => text.split("`").map((part, n) => (n % 2 ? html("code", {}, part) : part));
+// What looks like a command gets copied, so another host's text may set only our own apart.
+const isCode = (text) => !stats.fleet || /^hermes-sre [\w -]+$/.test(text);
+const withCode = (text) => text.split("`").map((part, n) => (n % 2 && isCode(part) ? html("code", {}, part) : part));
 
 const number = (n) => n.toLocaleString("en-US");
 const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;

@@ -36,19 +36,30 @@ func month() (all []*incident.Incident) {
 	return append(all, incidenttest.Waiting(len(all)+1, now().Add(-38*time.Minute)), incidenttest.Waiting(len(all)+2, now().Add(-4*time.Minute)))
 }
 
+func configure(t *testing.T) (config, state string) {
+	directory := t.TempDir()
+	config, state = filepath.Join(directory, "config.yaml"), filepath.Join(directory, "state")
+	check(t, os.WriteFile(config, []byte("host_name: "+incidenttest.Host+"\nstate_dir: "+state+"\n"), 0o600))
+	return config, state
+}
+
 // pageOf stores the incidents, and runs the command.
 func pageOf(t *testing.T, incidents []*incident.Incident, silences ...incident.Silence) string {
-	folder, machine := t.TempDir(), sim.New()
-	config, state, page := filepath.Join(folder, "config.yaml"), filepath.Join(folder, "state"), filepath.Join(folder, "dashboard.html")
-	check(t, os.WriteFile(config, []byte("host_name: "+incidenttest.Host+"\nstate_dir: "+state+"\n"), 0o600))
+	config, state := configure(t)
 	store := history.New(state, t.TempDir())
 	for _, i := range incidents {
 		check(t, store.Save(t.Context(), i))
 	}
 	check(t, store.SaveFact(t.Context(), history.Silences, silences))
 	check(t, store.Close())
+	return writePage(t, config)
+}
+
+func writePage(t *testing.T, config string, flags ...string) string {
+	machine, page := sim.New(), filepath.Join(t.TempDir(), "dashboard.html")
+	args := append([]string{"dashboard", "--output", page, "--config", config}, flags...)
 	var output bytes.Buffer
-	if cli.Run(t.Context(), cli.Env{Args: []string{"dashboard", "--output", page, "--config", config}, Stdout: &output, Stderr: &output, Machine: machine, Clock: machine}) != 0 {
+	if cli.Run(t.Context(), cli.Env{Args: args, Stdout: &output, Stderr: &output, Machine: machine, Clock: machine}) != 0 {
 		t.Fatal(&output)
 	}
 	return page

@@ -137,6 +137,7 @@ func Diagnosis(diagnosis api.Diagnosis) string {
 		}
 		p.Fields("past", past)
 		writeLesson(p, finding.Lesson)
+		writeElsewhere(p, finding.Elsewhere)
 		writeEvidence(p, finding.Cause)
 	}
 	if len(diagnosis.Incidents) > 0 {

@@ -19,10 +19,11 @@ import (
 func Stats(s api.Stats) string {
 	p := &page.Page{LabelWidth: len("fixed automatically")}
 	if s.Total == 0 {
-		p.Line("No incidents found on %s.", s.Host)
+		p.Line("No incidents found on %s.", hostOrFleet(s.Host))
 	} else {
-		p.Line("%s on %s: %d in the last 7 days, %d in the last 30, %d not ended.",
-			human.Count(s.Total, "incident"), s.Host, s.Last7Days, s.Last30Days, s.Active)
+		p.Line("%s on %s%s: %d in the last 7 days, %d in the last 30, %d not ended.",
+			human.Count(s.Total, "incident"), hostOrFleet(s.Host), withVictims(s.Victims), s.Last7Days, s.Last30Days, s.Active)
+		p.Field("by host", byHost(s.ByHost))
 		p.Field("by severity", counts(s.BySeverity, incident.Severities()))
 		p.Field("by category", counts(s.ByCategory, mostFirst(s.ByCategory)))
 		p.Field("by ending", strings.ReplaceAll(counts(s.ByEnding, mostFirst(s.ByEnding)), "_", " "))
@@ -38,12 +39,28 @@ func Stats(s api.Stats) string {
 			if each.Cured > 0 {
 				cure = fmt.Sprintf("%s (%s)", each.Cure, human.Count(each.Cured, "time"))
 			}
-			rows = append(rows, []string{strconv.Itoa(each.Count), each.Name, each.LastID, each.LastAt.Format(toTheMinute), cure})
+			rows = append(rows, []string{strconv.Itoa(each.Count), offenderName(each), each.LastID, each.LastAt.Format(toTheMinute), cure})
 		}
 		p.Table(rows)
 	}
 	p.List("Damaged, and set aside; `hermes-sre history sync FOLDER` brings back what can be read:", s.SetAside)
 	return p.String()
+}
+
+func byHost(counted map[string]int) string {
+	const shown = 10
+	hosts := mostFirst(counted)
+	if len(hosts) <= shown {
+		return counts(counted, hosts)
+	}
+	return counts(counted, hosts[:shown]) + ", and " + human.Count(len(hosts)-shown, "more host")
+}
+
+func offenderName(offender api.Offender) string {
+	if offender.Host == "" {
+		return offender.Name
+	}
+	return offender.Name + " on " + offender.Host
 }
 
 func mostFirst[K ~string](counted map[K]int) []K {
@@ -92,6 +109,12 @@ func StatsCSV(s api.Stats) string {
 	count("active", "", s.Active)
 	count("last_7_days", "", s.Last7Days)
 	count("last_30_days", "", s.Last30Days)
+	if s.Fleet {
+		count("victims", "", s.Victims)
+	}
+	for _, host := range mostFirst(s.ByHost) {
+		count("by_host", host, s.ByHost[host])
+	}
 	for _, severity := range incident.Severities() {
 		count("by_severity", string(severity), s.BySeverity[severity])
 	}
@@ -108,7 +131,7 @@ func StatsCSV(s api.Stats) string {
 	figure("time_to_recover", "median_seconds", s.TimeToRecover.MedianSeconds)
 	figure("time_to_recover", "p90_seconds", s.TimeToRecover.P90Seconds)
 	for _, offender := range s.RepeatOffenders {
-		count("repeat_offenders", offender.Name, offender.Count)
+		count("repeat_offenders", offenderName(offender), offender.Count)
 	}
 	table.Flush()
 	return text.String()

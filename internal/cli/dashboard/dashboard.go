@@ -62,7 +62,7 @@ func Render(overview api.Overview) (page []byte, shown int, err error) {
 		return nil, 0, err
 	}
 	size := len(summary)
-	for _, i := range overview.Incidents {
+	for _, i := range incident.Fold(overview.Incidents) {
 		encoded, err := json.Marshal(entryOf(i, overview))
 		if err != nil {
 			return nil, 0, err

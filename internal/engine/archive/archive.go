@@ -1,10 +1,13 @@
-// Package archive serves the stored incidents: search, statistics, post-mortems, import, pruning and repair.
+// Package archive serves the stored incidents of this host and of its fleet: search, statistics, post-mortems,
+// import, pruning and repair.
 package archive
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+
+	"golang.org/x/sync/semaphore"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/api/render"
@@ -26,26 +29,38 @@ type Archive struct {
 	clock    host.Clock
 	config   func() *config.Config
 	metricOf ledger.MetricSource
+	readers  *semaphore.Weighted
+}
+
+// searcher is this host's history, or the fleet's.
+type searcher interface {
+	Search(context.Context, history.Query) (history.Found, error)
 }
 
 // New returns the Archive of the ledger's store.
 func New(l *ledger.Ledger, from ledger.Sources) *Archive {
-	return &Archive{ledger: l, store: from.Store, clock: from.Clock, config: from.Config, metricOf: from.Metric}
+	return &Archive{
+		ledger: l, store: from.Store, clock: from.Clock, config: from.Config, metricOf: from.Metric, readers: semaphore.NewWeighted(fleetReaders),
+	}
 }
 
 // Incidents serves op.Incidents.
 func (a *Archive) Incidents(ctx context.Context, query api.IncidentQuery) (api.IncidentList, error) {
+	return a.search(ctx, a.store, query)
+}
+
+func (a *Archive) search(ctx context.Context, in searcher, query api.IncidentQuery) (api.IncidentList, error) {
 	if query.Limit < 0 {
 		return api.IncidentList{}, api.BadRequest.Errorf("the limit must be 0, for all, or more")
 	}
-	filter, err := a.filterOf(ctx, query.Filter)
+	filter, err := a.filterOf(ctx, in, query.Filter)
 	if err != nil {
 		return api.IncidentList{}, err
 	}
 	if query.Text != "" {
 		query.Limit = cmp.Or(query.Limit, history.Ranked)
 	}
-	found, err := a.store.Search(ctx, history.Query{Text: query.Text, Filter: filter, ActiveOnly: query.ActiveOnly, Limit: query.Limit})
+	found, err := in.Search(ctx, history.Query{Text: query.Text, Filter: filter, ActiveOnly: query.ActiveOnly, Limit: query.Limit})
 	list := api.IncidentList{Host: a.config().HostName, Incidents: found.Incidents, More: found.More, Snippets: found.Snippets}
 	switch {
 	case found.Shallow:
@@ -53,7 +68,7 @@ func (a *Archive) Incidents(ctx context.Context, query api.IncidentQuery) (api.I
 			human.Count(history.Ranked, "incident"))
 	case found.Capped:
 		list.Note = fmt.Sprintf("Only the newest %s were ranked; add a word or a filter to reach older ones.",
-			human.Count(max(history.Ranked, query.Limit), "match"))
+			human.Count(found.Ranked, "match"))
 	}
 	return list, err
 }

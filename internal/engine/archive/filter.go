@@ -16,14 +16,17 @@ import (
 )
 
 // filterOf reads what a person typed. A value that could match nothing is an error, not an empty list.
-func (a *Archive) filterOf(ctx context.Context, typed api.Filter) (incident.Filter, error) {
+func (a *Archive) filterOf(ctx context.Context, in searcher, typed api.Filter) (incident.Filter, error) {
+	if typed.Host != "" && in == a.store {
+		return incident.Filter{}, api.BadRequest.Errorf("only the fleet's history can be filtered by host")
+	}
 	now := a.clock.Now()
 	since, sinceErr := momentOf("since", typed.Since, now)
 	until, untilErr := momentOf("until", typed.Until, now)
 	severities, severityErr := valuesOf("severity", typed.Severity, incident.Severities(), nil)
 	statuses, statusErr := valuesOf("status", typed.Status, incident.Statuses(), nil)
 	categories, categoryErr := valuesOf("category", typed.Category, incident.Categories(), func(imported incident.Category) bool {
-		found, err := a.store.Search(ctx, history.Query{Filter: incident.Filter{Categories: []incident.Category{imported}}, Limit: 1})
+		found, err := in.Search(ctx, history.Query{Filter: incident.Filter{Categories: []incident.Category{imported}}, Limit: 1})
 		return err != nil || len(found.Incidents) > 0
 	})
 	err := cmp.Or(sinceErr, untilErr, severityErr, statusErr, categoryErr)
@@ -31,7 +34,7 @@ func (a *Archive) filterOf(ctx context.Context, typed api.Filter) (incident.Filt
 		err = api.BadRequest.Errorf("since (%s) must be earlier than until (%s)", typed.Since, typed.Until)
 	}
 	return incident.Filter{
-		Since: since, Until: until, Subject: strings.TrimSpace(typed.Subject),
+		Since: since, Until: until, Subject: strings.TrimSpace(typed.Subject), Host: typed.Host,
 		Severities: severities, Categories: categories, Statuses: statuses,
 	}, err
 }

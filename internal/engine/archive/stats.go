@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/history"
 	"hermes-sre/internal/history/stats"
 	"hermes-sre/internal/incident"
 )
@@ -27,7 +28,7 @@ func (a *Archive) Similar(ctx context.Context, ref api.IncidentRef) ([]*incident
 
 // Stats serves op.Stats.
 func (a *Archive) Stats(ctx context.Context, typed api.Filter) (api.Stats, error) {
-	filter, err := a.filterOf(ctx, typed)
+	filter, err := a.filterOf(ctx, a.store, typed)
 	if err != nil {
 		return api.Stats{}, err
 	}
@@ -37,13 +38,16 @@ func (a *Archive) Stats(ctx context.Context, typed api.Filter) (api.Stats, error
 	}
 	s := tally.Stats()
 	s.Host, s.SetAside = a.config().HostName, a.store.SetAsideDirectories()
-	for n := range s.RepeatOffenders {
-		offender := &s.RepeatOffenders[n]
-		// A root is a kind and a name. The culprit would not do: it may hold one incident's PID.
-		kind, name, _ := strings.Cut(offender.Root, ":")
-		offender.Name = cmp.Or(name, kind)
-	}
+	nameOffenders(s.RepeatOffenders)
 	return s, nil
+}
+
+// nameOffenders goes by the root, which is a kind and a name. The culprit would not do: it may hold one incident's PID.
+func nameOffenders(offenders []api.Offender) {
+	for n := range offenders {
+		kind, name, _ := strings.Cut(offenders[n].Root, ":")
+		offenders[n].Name = cmp.Or(name, kind)
+	}
 }
 
 // Overview serves op.Overview.
@@ -56,15 +60,25 @@ func (a *Archive) Overview(ctx context.Context, _ api.Nothing) (overview api.Ove
 	if err != nil {
 		return api.Overview{}, err
 	}
-	overview.Incidents, err = a.store.Active(ctx)
-	if err != nil {
-		return api.Overview{}, err
-	}
-	active := map[string]bool{}
+	overview.Incidents, err = activeThenNewest(ctx, a.store)
 	for _, i := range overview.Incidents {
-		i.Metric, active[i.UID] = a.metricOf(ctx, i), true
+		if !i.Ended() {
+			i.Metric = a.metricOf(ctx, i)
+		}
 	}
-	newest, err := a.store.List(ctx, mostInOverview)
-	overview.Incidents = append(overview.Incidents, slices.DeleteFunc(newest, func(i *incident.Incident) bool { return active[i.UID] })...)
 	return overview, err
+}
+
+func activeThenNewest(ctx context.Context, in searcher) ([]*incident.Incident, error) {
+	active, err := in.Search(ctx, history.Query{ActiveOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	listed := map[string]bool{}
+	for _, i := range active.Incidents {
+		listed[incident.Ref(i.Host, i.UID)] = true
+	}
+	newest, err := in.Search(ctx, history.Query{Limit: mostInOverview})
+	others := slices.DeleteFunc(newest.Incidents, func(i *incident.Incident) bool { return listed[incident.Ref(i.Host, i.UID)] })
+	return append(active.Incidents, others...), err
 }

@@ -56,6 +56,9 @@ func (s storedRecord) decode() (*incident.Incident, bool) {
 		return nil, false
 	}
 	i.Host, i.UID = s.Host, s.UID // a long name can look like a secret
+	// The id goes into commands that people copy.
+	number, _ := incident.ParseID(i.ID)
+	i.ID = incident.FormatID(max(number, 0))
 	if i.Fixes == nil {
 		i.Fixes = []incident.Fix{}
 	}

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	day           = 24 * time.Hour
-	trendDays     = 14
-	mostOffenders = 10
+	day       = 24 * time.Hour
+	trendDays = 14
+	// MostOffenders is how many repeat offenders are listed.
+	MostOffenders = 10
 )
 
 // Tally takes incidents one at a time, in any order.
@@ -50,26 +51,41 @@ func bySeverity() map[incident.Severity]int {
 	return counts
 }
 
-// Add counts an incident.
-func (t *Tally) Add(o incident.Outline) {
+// Edges lists, in order, the times of opening at which Count begins to count an incident differently.
+func (t *Tally) Edges() []time.Time {
+	edges := []time.Time{t.stats.At.Add(-30 * day), t.stats.At.Add(-7 * day), t.stats.At.Add(day)}
+	for n := range trendDays + 1 {
+		edges = append(edges, t.firstDay.AddDate(0, 0, n))
+	}
+	slices.SortFunc(edges, time.Time.Compare)
+	return edges
+}
+
+// Count adds n incidents of one severity, category and ending, opened between the same two Edges, to the counts alone.
+func (t *Tally) Count(o incident.Outline, n int) {
 	s := &t.stats
-	s.Total++
-	s.BySeverity[o.Severity]++
-	s.ByCategory[o.Category]++
+	s.Total += n
+	s.BySeverity[o.Severity] += n
+	s.ByCategory[o.Category] += n
 	if o.Ending == "" {
-		s.Active++
+		s.Active += n
 	} else {
-		s.ByEnding[o.Ending]++
+		s.ByEnding[o.Ending] += n
 	}
 	if age := s.At.Sub(o.OpenedAt); age > -day && age <= 30*day {
-		s.Last30Days++
+		s.Last30Days += n
 		if age <= 7*day {
-			s.Last7Days++
+			s.Last7Days += n
 		}
 	}
 	if since := o.OpenedAt.Sub(t.firstDay); since >= 0 && since < trendDays*day {
-		s.Days[since/day].BySeverity[o.Severity]++
+		s.Days[since/day].BySeverity[o.Severity] += n
 	}
+}
+
+// Add counts an incident, with its times and its culprit.
+func (t *Tally) Add(o incident.Outline) {
+	t.Count(o, 1)
 	if o.DetectSeconds != nil {
 		t.detect = append(t.detect, *o.DetectSeconds)
 	}
@@ -115,7 +131,7 @@ func (t *Tally) Stats() api.Stats {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), b.LastAt.Compare(a.LastAt), cmp.Compare(a.Root, b.Root))
 	})
 	s.RepeatOffenders = []api.Offender{}
-	for _, each := range repeated[:min(len(repeated), mostOffenders)] {
+	for _, each := range repeated[:min(len(repeated), MostOffenders)] {
 		s.RepeatOffenders = append(s.RepeatOffenders, each.Offender)
 	}
 	return s

@@ -3,6 +3,7 @@ package incidenttest
 
 import (
 	"fmt"
+	"hash/crc32"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -147,4 +148,27 @@ func metric(f fault, turn, after float64, dice *rand.Rand) *incident.Metric {
 		add(turn+second, 58)
 	}
 	return m
+}
+
+// On moves an incident to another host. Its uid changes, since no two hosts share one.
+func On(host string, i *incident.Incident) *incident.Incident {
+	i.Host, i.UID = host, fmt.Sprintf("%.18s%08X", i.UID, crc32.ChecksumIEEE([]byte(host+i.UID)))
+	return i
+}
+
+// VictimOf returns the nth incident of another host, whose shop fails a second after the culprit, and ends with it.
+func VictimOf(culprit *incident.Incident, host string, n int) *incident.Incident {
+	at := culprit.OpenedAt.Add(time.Second)
+	i := incident.New(incident.Finding{
+		Severity: incident.P0, Category: incident.Service, Subject: "shop", Title: "shop is down", Root: "address:10.0.0.5:6379",
+		Cause: incident.Cause{
+			Kind: "remote_down", Culprit: culprit.Cause.Culprit, Summary: "On " + culprit.Host + ": " + culprit.Cause.Summary,
+			Host: culprit.Host, Incident: culprit.UID, IncidentRef: incident.Ref(culprit.Host, culprit.ID),
+		},
+	}, "watchdog", at)
+	i.ID, i.UID, i.Revision = incident.FormatID(int64(n)), culprit.UID, 1
+	if culprit.Ended() {
+		i.Close(at.Add(time.Minute), "root (cli)", "its cause is gone")
+	}
+	return On(host, i)
 }
