@@ -6,6 +6,7 @@ import "hermes-sre/internal/incident"
 type IncidentSilenceRequest struct {
 	ID      string  `json:"id"`
 	Seconds float64 `json:"seconds"`
+	Reason  string  `json:"reason,omitempty"`
 }
 
 // LiftRequest names the denials that were made in an incident: all of them, or those of one action.

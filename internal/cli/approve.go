@@ -68,7 +68,7 @@ func (a *app) approve(ctx context.Context, engine api.Engine, id string) (api.Pr
 
 func (a *app) showRequest(i *incident.Incident) {
 	fix := i.Waiting()
-	a.notef("%s on %s: %s\n  cause  %s\n  fix    %s: %s", i.ID, i.Host, i.Title, i.Cause.Summary, fix.Step, fix.Detail)
+	a.notef("%s on %s: %s\n  cause  %s\n  fix    %s: %s", i.ID, i.Host, i.Title, render.CauseLine(i), fix.Step, fix.Detail)
 	for _, step := range fix.Then {
 		a.notef("  then   %s", step)
 	}

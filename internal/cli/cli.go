@@ -120,6 +120,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newApproveCommand(app),
 		newDenyCommand(app),
 		newAckCommand(app),
+		newCauseCommand(app),
 		newCloseCommand(app),
 		newRetryCommand(app),
 		newUndoCommand(app),

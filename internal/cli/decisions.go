@@ -25,14 +25,6 @@ func decision(app *app, use, short, follows string, decide func(ctx context.Cont
 	}
 }
 
-func newDenyCommand(app *app) *cobra.Command {
-	return decision(app, "deny ID", "Refuse an incident's waiting plan",
-		"the fix is denied, and is not offered again. The incident is escalated.",
-		func(ctx context.Context, id string) (*incident.Incident, error) {
-			return ask(ctx, app, op.Deny, api.Answer{ID: id})
-		})
-}
-
 func newAckCommand(app *app) *cobra.Command {
 	return decision(app, "ack ID", "Say that you have an incident: no repeats, and no unattended fixes",
 		"it is yours. Nothing is fixed unattended until `hermes-sre retry`.",

@@ -24,7 +24,8 @@ func newSilenceCommand(app *app) *cobra.Command {
 		Use:   "silence [SUBJECT] --for DURATION",
 		Short: "Start maintenance: incidents are recorded, and nothing is fixed or sent",
 		Long: "Start maintenance: incidents are recorded, and nothing is fixed or sent.\n" +
-			"SUBJECT is a unit, a path, a probe's URL, a category, or a glob of those. Without one, the whole host is silenced.",
+			"SUBJECT is a unit, a path, a probe's URL, a category, or a glob of those. Without one, the whole host is silenced.\n" +
+			"An incident's id silences that incident alone, for four hours at most, and every channel is told.",
 		Example: "  hermes-sre silence nginx --for 2h --reason 'moving to the new config'",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -47,6 +48,9 @@ func newSilenceCommand(app *app) *cobra.Command {
 // warnOfUnknownUnit catches a typo, which would leave the real unit open to fixes and pages during its maintenance.
 func (a *app) warnOfUnknownUnit(ctx context.Context, silence incident.Silence) {
 	subject := silence.Subject
+	if silence.Incident != "" {
+		return
+	}
 	if _, err := netip.ParseAddr(subject); err == nil || subject == "" || strings.ContainsAny(subject, "/*?[") || slices.Contains(incident.Categories(), incident.Category(subject)) {
 		return
 	}

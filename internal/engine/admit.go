@@ -89,7 +89,7 @@ func (a *admission) open(ctx context.Context, i *incident.Incident) error {
 		}
 		// Denied fixes are carried over, so that closing an incident cannot bypass a denial.
 		for _, denied := range old.FixesWith(incident.Denied) {
-			if old.Status == incident.Closed && i.Earlier(denied.Step) == nil {
+			if old.Status == incident.Closed && denied.DeniedIn == "" && i.Earlier(denied.Step) == nil {
 				i.Fixes = append(i.Fixes, *denied)
 			}
 		}
@@ -109,6 +109,9 @@ func isSameFault(old, found incident.Cause) bool {
 
 // update gives an incident the symptoms, the severity, the cause and the plan of its findings, which come worst first.
 func (a *admission) update(i *incident.Incident, findings []incident.Finding) {
+	for n := range findings {
+		findings[n].Plan = i.WithoutSetAside(findings[n].Plan)
+	}
 	worst, settling := findings[0], len(i.FixesWith(incident.Running)) > 0
 	replaceCause, refreshCause := a.knowsBetter(i, worst), hasNewFigures(i, worst)
 	var plan []incident.Step

@@ -27,6 +27,11 @@ func nextStep(i *incident.Incident, s *assessment) (incident.Step, bool) {
 func (f *fixer) advance(ctx context.Context, i *incident.Incident, s *assessment, by string, adviseOnly bool) (*incident.Incident, *api.Verdict, error) {
 	state, err := f.ledger.Transact(ctx, func(state *ledger.State) error {
 		i := state.Get(i.UID)
+		denials, err := f.ledger.Denials(ctx, api.Nothing{})
+		if err != nil {
+			return err
+		}
+		state.ApplyDenials(i, denials...)
 		if waiting := i.Waiting(); waiting != nil && !stillAsked(waiting, s.plan) && !onlyInMaintenance(waiting, s.plan) {
 			i.Withdraw(state.Now, planChanged)
 		}
@@ -48,7 +53,7 @@ func (f *fixer) advance(ctx context.Context, i *incident.Incident, s *assessment
 	if !ok {
 		return i, nil, nil
 	}
-	result, err := f.try(ctx, attempt{uid: i.UID, step: step, assessment: s, requester: by, adviseOnly: adviseOnly})
+	result, err := f.try(ctx, attempt{incident: i, step: step, assessment: s, requester: by, adviseOnly: adviseOnly})
 	if err != nil {
 		return i, nil, err
 	}
@@ -76,6 +81,10 @@ func beyondFixes(i *incident.Incident, fresh incident.Cause) string {
 	switch {
 	case team.Conclusion(i.Inquiry) != "":
 		return team.Conclusion(i.Inquiry)
+	case i.Overruled():
+		return i.AfterOverruling()
+	case i.DeniedForGood() != nil:
+		return i.Obstacle(i.DeniedForGood())
 	case i.Category == incident.Hermes:
 		return "Hermes is left to its owner. " + fresh.Remedy
 	case i.Cause.Kind == incident.UnknownCause:

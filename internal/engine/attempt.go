@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"hermes-sre/internal/api"
@@ -25,7 +24,7 @@ type fixer struct {
 
 // attempt is a request to run one step.
 type attempt struct {
-	uid        string
+	incident   *incident.Incident
 	step       incident.Step
 	assessment *assessment
 	requester  string
@@ -42,7 +41,7 @@ func (f *fixer) claim(step incident.Step) (release func(), err error) {
 
 // try asks policy about a step, and runs it, requests approval or records why not. The intent is stored before the action, and the outcome after.
 func (f *fixer) try(ctx context.Context, a attempt) (api.FixResult, error) {
-	prepared := remediate.Prepare(ctx, f.fixEnv(), a.step)
+	prepared := f.prepare(ctx, a.incident, a.step)
 	obstacle := f.changedSincePoll(ctx, prepared.Step, a.assessment)
 	release := func() {}
 	defer func() { release() }()
@@ -58,10 +57,10 @@ func (f *fixer) try(ctx context.Context, a attempt) (api.FixResult, error) {
 	}
 	var result api.FixResult
 	_, err := f.ledger.Transact(ctx, func(state *ledger.State) error {
-		i, approver := state.Get(a.uid), ""
+		i, approver := state.Get(a.incident.UID), ""
 		if a.approval != nil {
 			if waiting := i.Waiting(); waiting == nil || waiting.Fingerprint() != a.approval.Fingerprint() {
-				return errOvertaken(i)
+				return ledger.ErrOvertaken(i)
 			}
 			approver = a.approval.ApprovedBy
 		}
@@ -72,7 +71,7 @@ func (f *fixer) try(ctx context.Context, a attempt) (api.FixResult, error) {
 		result.Incident, result.Fix = i, a.record(state, i, &r)
 		result.Verdict = r.Verdict
 		return nil
-	}, a.uid)
+	}, a.incident.UID)
 	if err != nil || a.adviseOnly || result.Verdict.Decision != api.Run {
 		return result, err
 	}
@@ -134,7 +133,7 @@ func (a attempt) record(state *ledger.State, i *incident.Incident, r *policy.Rul
 	if isWaiting {
 		fix.RequestedBy, fix.Then = waiting.RequestedBy, waiting.Then
 	} else if r.OnPlan {
-		fix.Then = slices.Clone(a.assessment.plan[1:])
+		fix.Then = withoutDenied(i, a.assessment.plan[1:])
 	}
 	isNext := r.OnPlan && a.assessment.plan[0].Same(r.Step)
 	earlier := i.Earlier(r.Step)
@@ -167,17 +166,13 @@ func (a attempt) record(state *ledger.State, i *incident.Incident, r *policy.Rul
 	return nil
 }
 
-func errOvertaken(i *incident.Incident) error {
-	return api.NotNow.Errorf("the request is no longer the one that waits for %s; see `hermes-sre history show %s`", i.ID, i.ID)
-}
-
 // verdicts judges each step as if the ones before it had been taken.
 func (f *fixer) verdicts(ctx context.Context, state *ledger.State, i *incident.Incident, plan []incident.Step) []api.Verdict {
 	verdicts := []api.Verdict{}
 	for n, step := range plan {
-		prepared := remediate.Prepare(ctx, f.fixEnv(), step)
+		prepared := f.prepare(ctx, i, step)
 		// The config that fails its test now is the one that the step before puts back.
-		if n > 0 && plan[n-1].GoesBack() && prepared.Refusal != nil && remediate.Allowed(ctx, f.fixEnv(), step) {
+		if n > 0 && plan[n-1].GoesBack() && prepared.Refusal != nil && remediate.Allowed(ctx, f.fixEnv(), step) && f.denial(ctx, i, step) == nil {
 			prepared = remediate.Prepared{Step: step, Preview: "load what was put back"}
 		}
 		verdicts = append(verdicts, f.policy.Rule(state, i, prepared, plan[n:], "").Verdict)

@@ -39,6 +39,7 @@ func (r *responder) Check(ctx context.Context, _ api.Nothing) (api.Health, error
 			i := incident.New(finding, "", e.At)
 			if home := e.homeOf(finding); home != nil {
 				*i = *home
+				finding.Plan = home.WithoutSetAside(finding.Plan)
 				i.Finding = finding
 				health.Unfinished = slices.DeleteFunc(health.Unfinished, func(other *incident.Incident) bool { return other == home })
 			}

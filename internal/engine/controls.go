@@ -47,7 +47,7 @@ func (c *controls) Approve(ctx context.Context, answer api.Answer) (api.FixResul
 			}
 			return api.FixResult{}, api.NotNow.Errorf("%s no longer applies, so nothing was done. The cause is now: %s", approval.Step, s.cause.Summary)
 		}
-		return c.fixer.try(ctx, attempt{uid: i.UID, step: approval.Step, assessment: s, approval: &approval})
+		return c.fixer.try(ctx, attempt{incident: i, step: approval.Step, assessment: s, approval: &approval})
 	})
 }
 
@@ -78,7 +78,8 @@ func (c *controls) answerable(ctx context.Context, answer api.Answer) (*incident
 	if err != nil {
 		return nil, err
 	}
-	return nil, api.NotNow.Errorf("the request ran out, so nothing was done and %s was diagnosed again: %s %s", i.ID, i.Cause.Summary, i.Next)
+	return nil, api.NotNow.Errorf("the request ran out, so nothing was done and %s was diagnosed again: %s %s",
+		i.ID, i.RootCause().Summary, i.Next)
 }
 
 func waitsFor(i *incident.Incident, answer api.Answer) error {
@@ -86,7 +87,7 @@ func waitsFor(i *incident.Incident, answer api.Answer) error {
 	case waiting == nil:
 		return api.NotNow.Errorf("%s", strings.TrimSpace(i.ID+" has no fix waiting for approval. "+i.Next))
 	case answer.Shown != "" && answer.Shown != waiting.Fingerprint():
-		return errOvertaken(i)
+		return ledger.ErrOvertaken(i)
 	}
 	return nil
 }

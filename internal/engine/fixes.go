@@ -31,7 +31,7 @@ func (r *responder) PlanFix(ctx context.Context, request api.FixRequest) (api.Fi
 		if held != nil || err != nil {
 			return api.FixResult{Incident: i, Verdict: orZero(held)}, err
 		}
-		ruling := r.fixer.policy.Rule(e.before, i, remediate.Prepare(ctx, r.fixEnv(), step), s.plan, "")
+		ruling := r.fixer.policy.Rule(e.before, i, r.fixer.prepare(ctx, i, step), s.plan, "")
 		if round := team.OpenRound(i, r.clock.Now()); round != "" && ruling.Decision != api.Refuse {
 			ruling.Decision, ruling.Reason = api.Hold, round
 		}
@@ -50,6 +50,9 @@ func (r *responder) ApplyFix(ctx context.Context, request api.FixRequest) (api.F
 			step := incident.Step{Action: request.Action, Target: request.Target}
 			return api.FixResult{Incident: i, Verdict: api.Verdict{Step: step, Decision: api.Hold, Reason: round}}, nil
 		}
+		if err := r.reinstate(ctx, i, request); err != nil {
+			return api.FixResult{}, err
+		}
 		i, s, err := r.rediagnose(ctx, i)
 		if err != nil {
 			return api.FixResult{}, err
@@ -58,8 +61,21 @@ func (r *responder) ApplyFix(ctx context.Context, request api.FixRequest) (api.F
 		if held != nil || err != nil {
 			return api.FixResult{Incident: i, Verdict: orZero(held)}, err
 		}
-		return r.fixer.try(ctx, attempt{uid: i.UID, step: step, assessment: s, requester: callerOf(ctx)})
+		return r.fixer.try(ctx, attempt{incident: i, step: step, assessment: s, requester: callerOf(ctx)})
 	})
+}
+
+// reinstate puts a step that a confirmed cause has withdrawn back in the plan, if the request names it.
+func (r *responder) reinstate(ctx context.Context, i *incident.Incident, request api.FixRequest) error {
+	if request.Action == "" || len(i.SetAside) == 0 {
+		return nil
+	}
+	named := remediate.Resolve(ctx, r.fixEnv(), incident.Step{Action: request.Action, Target: request.Target})
+	_, err := r.ledger.Change(ctx, i.UID, func(_ *ledger.State, i *incident.Incident) error {
+		i.Reinstate(named)
+		return nil
+	})
+	return err
 }
 
 func orZero(verdict *api.Verdict) api.Verdict {
@@ -114,7 +130,7 @@ func (r *responder) choose(ctx context.Context, i *incident.Incident, s *assessm
 	case request.Action != "":
 		step = remediate.Resolve(ctx, r.fixEnv(), incident.Step{Action: request.Action, Target: request.Target})
 		// The plan's own step knows which process was examined, and why a person must be asked.
-		for _, known := range slices.Concat(i.Plan, s.plan) {
+		for _, known := range slices.Concat(i.SetAside, i.Plan, s.plan) {
 			if known.Action == step.Action && known.Target == step.Target {
 				step = known
 			}

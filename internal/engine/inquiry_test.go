@@ -90,11 +90,10 @@ func TestAClaimNeedsRealEvidence(t *testing.T) {
 	r.refusesEntry(incident.CauseEntry, early, api.BadRequest, "has a cause already")
 	r.refusesEntry(incident.ConfirmEntry, early+" "+unused, api.BadRequest, "from after the cause")
 	i := r.entry(incident.ConfirmEntry, "it survived", r.poll())
-	if i.Status != incident.Open || i.Cause.Culprit != "redis-server.service" || len(i.Inquiry.Entries) != 4 {
+	if i.Status != incident.Escalated || i.Cause.Culprit != "redis-server.service" || len(i.Inquiry.Entries) != 4 {
 		t.Errorf("a confirmed claim changed the engine's own record, or a repeat was stored: %+v", i)
 	}
 	contains(t, render.Incident(i), "investigation confirmed in round 1", "redis has that bug", early+", from get_logs", "outside, unchecked: the manual")
-	r.applyGives(api.Run, "")
 }
 
 func TestEvidenceIsBoundedAndEndsWithItsIncident(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/engine/ledger"
 	"hermes-sre/internal/incident"
-	"hermes-sre/internal/phase/remediate"
 	"hermes-sre/internal/software/all"
 )
 
@@ -49,7 +48,7 @@ func (c *controls) renew(ctx context.Context, i *incident.Incident) (*incident.I
 	case len(plan) == 0:
 		return nil, api.NotNow.Errorf("the request to %s ran out, and no fix applies now. The cause is now: %s", old.Step, fresh.cause.Summary)
 	}
-	prepared := remediate.Prepare(ctx, c.fixEnv(), plan[0])
+	prepared := c.fixer.prepare(ctx, i, plan[0])
 	if prepared.Refusal != nil {
 		return nil, api.NotNow.Errorf("the request to %s ran out, and %s cannot be asked for: %s", old.Step, plan[0], prepared.Refusal.Reason)
 	}
@@ -97,7 +96,7 @@ func (e *examination) assess(i *incident.Incident) *assessment {
 		if !s.diagnosed {
 			s.cause = finding.Cause
 		}
-		s.diagnosed, s.plan = true, withSteps(s.plan, finding.Plan)
+		s.diagnosed, s.plan = true, withSteps(s.plan, i.WithoutSetAside(finding.Plan))
 	}
 	return s
 }

@@ -26,7 +26,7 @@ func withoutDiagnosis(inner api.Engine, records *engine.Engine) api.Engine {
 
 		op.Metrics.Forward(inner), op.ProcessTree.Forward(inner), op.Logs.Forward(inner), op.Changes.Forward(inner),
 		op.InspectService.Forward(inner), op.InspectDisk.Forward(inner), op.InspectNetwork.Forward(inner), op.InspectWorkload.Forward(inner),
-		op.MarkHandled.Forward(inner), op.RecordToolCall.Forward(inner), op.RecordFinding.Forward(inner),
+		op.MarkHandled.Forward(inner), op.RecordToolCall.Forward(inner), op.RecordFinding.Handle(w.RecordFinding),
 	}
 }
 
@@ -92,6 +92,16 @@ func (w withholder) Diagnose(ctx context.Context, request api.DiagnoseRequest) (
 	diagnosis, err := op.Diagnose.Call(ctx, w.inner, api.DiagnoseRequest{IncidentID: request.IncidentID})
 	diagnosis.Incidents = visibleFindings(diagnosis.Incidents)
 	return diagnosis, err
+}
+
+func (w withholder) RecordFinding(ctx context.Context, request api.FindingRequest) (*incident.Incident, error) {
+	i, err := op.RecordFinding.Call(ctx, w.inner, request)
+	if err != nil {
+		return nil, err
+	}
+	shown := visibleIncident(i)
+	shown.Inquiry.Investigation, shown.Inquiry.Entries = i.Inquiry.Investigation, i.Inquiry.Entries
+	return shown, nil
 }
 
 func (w withholder) PlanFix(ctx context.Context, request api.FixRequest) (api.FixResult, error) {

@@ -179,6 +179,9 @@ func WordsOf(i *incident.Incident) string {
 		strings.Join([]string{i.ID, i.Host, string(i.Severity), string(i.Category), i.Cause.Kind, i.Subject, i.Cause.Culprit}, " "),
 		headlineOf(i), i.Notes.Analysis, i.Notes.Prevention, i.Advice.Explanation, i.Closed.Reason,
 	}
+	if c := i.Confirmed; c != nil {
+		words = append(words, c.Culprit, c.Remedy, i.Cause.Summary)
+	}
 	for _, symptom := range i.Symptoms {
 		if symptom.Before.Text != i.Title {
 			words = append(words, symptom.Before.Text)
@@ -197,8 +200,9 @@ func WordsOf(i *incident.Incident) string {
 }
 
 func headlineOf(i *incident.Incident) string {
-	if strings.HasPrefix(i.Cause.Summary, strings.TrimSuffix(i.Title, "…")) {
-		return i.Cause.Summary
+	summary := i.RootCause().Summary
+	if strings.HasPrefix(summary, strings.TrimSuffix(i.Title, "…")) {
+		return summary
 	}
-	return i.Title + " · " + i.Cause.Summary
+	return i.Title + " · " + summary
 }

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -33,6 +34,18 @@ func (i *Incident) Overruled() bool {
 // IsSetAside reports whether a confirmed cause has withdrawn the step. It is then requested only if somebody names it.
 func (i *Incident) IsSetAside(step Step) bool { return slices.ContainsFunc(i.SetAside, step.Same) }
 
+// WithoutSetAside returns a copy of a plan that lacks the steps that a confirmed cause has withdrawn.
+func (i *Incident) WithoutSetAside(plan []Step) []Step {
+	return slices.DeleteFunc(slices.Clone(plan), i.IsSetAside)
+}
+
+// Reinstate lets the engine plan a withdrawn step again, with those that followed it. They still wait for approval.
+func (i *Incident) Reinstate(step Step) {
+	if at := slices.IndexFunc(i.SetAside, func(s Step) bool { return s.Action == step.Action && s.Target == step.Target }); at >= 0 {
+		i.SetAside = i.SetAside[:at]
+	}
+}
+
 // Credit says who found a confirmed cause, and who approved its words. It is empty for the engine's own.
 func (c Cause) Credit() string {
 	switch {
@@ -52,7 +65,7 @@ func (c Cause) Trusted() bool { return c.FoundBy == "" || c.ApprovedBy != "" }
 // Fingerprint identifies the words that a person is asked to approve.
 func (c Cause) Fingerprint() string {
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", c.Kind, c.Culprit, c.Summary, c.Remedy))
-	return fmt.Sprintf("%x", digest[:16])
+	return fmt.Sprintf("%x", digest[:8])
 }
 
 // Claimed returns the newest cause that agents have recorded and no person has approved, or nil.
@@ -74,6 +87,7 @@ func (i *Incident) causeOf(claim Entry) Cause {
 	// Once the engine is overruled, no later claim restores it. If one could, a claim could start an unattended fix.
 	if claim.Agrees && i.Cause.Kind != UnknownCause && !i.Overruled() {
 		c.Kind, c.Culprit, c.Confidence, c.Chain = i.Cause.Kind, i.Cause.Culprit, i.Cause.Confidence, i.Cause.Chain
+		c.Remedy = cmp.Or(c.Remedy, i.Cause.Remedy)
 	}
 	for _, evidence := range i.Inquiry.Evidence {
 		if slices.Contains(claim.Cites, evidence.ID) {
@@ -86,31 +100,42 @@ func (i *Incident) causeOf(claim Entry) Cause {
 // Confirm makes a cause the one that counts, also after the incident has ended.
 // If it overrules the engine, the steps that were planned for the engine's cause are withdrawn.
 func (i *Incident) Confirm(now time.Time, by string, c Cause) {
-	if i.Confirmed != nil && i.Confirmed.Fingerprint() == c.Fingerprint() {
-		i.Confirmed = &c
-		i.Record(now, "cause_approved", by, c.Summary)
-		return
+	isKnown, event := i.Confirmed != nil && i.Confirmed.Fingerprint() == c.Fingerprint(), "claim_confirmed"
+	if c.Trusted() {
+		event = "cause_approved"
 	}
 	i.Confirmed = &c
-	i.Record(now, "claim_confirmed", by, c.Summary)
-	// A fix that is under way keeps its later steps, which may be needed to finish it. They still wait for approval.
-	if !i.Overruled() || len(i.FixesWith(Running)) > 0 {
-		return
+	i.Record(now, event, by, c.Summary)
+	switch {
+	case isKnown, !i.Overruled():
+	case len(i.FixesWith(Running)) > 0:
+		// A fix that is under way keeps its later steps, which may be needed to finish it.
+		i.AskInstead(now, OverruledReason)
+	default:
+		i.setPlanAside(now)
 	}
-	for _, step := range i.Plan {
+}
+
+func (i *Incident) setPlanAside(now time.Time) {
+	steps := i.Plan
+	if fix := i.Waiting(); fix != nil && !fix.OffPlan {
+		steps = slices.Concat(fix.steps(), steps)
+		i.Withdraw(now, OverruledReason)
+	}
+	for _, step := range steps {
 		if !i.IsSetAside(step) {
 			i.SetAside = append(i.SetAside, step)
 		}
 	}
-	if fix := i.Waiting(); fix != nil && !fix.OffPlan {
-		i.Withdraw(now, OverruledReason)
+	if !i.Ended() {
+		i.Plan = []Step{}
+		i.Escalate(now, i.AfterOverruling())
 	}
-	i.Escalate(now, i.AfterOverruling())
 }
 
 // AfterOverruling says what an incident waits for once a confirmed cause has left it without a plan.
 func (i *Incident) AfterOverruling() string {
-	next := fmt.Sprintf("A person must decide on a fix. If the cause is wrong, run `hermes-sre cause reject %s`.", i.ID)
+	next := fmt.Sprintf("A person must decide on a fix. If the confirmed cause is wrong, run `hermes-sre cause reject %s`.", i.ID)
 	if len(i.SetAside) == 0 {
 		return next
 	}

@@ -2,6 +2,7 @@ package incident
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -24,20 +25,20 @@ func DenialOf(i *Incident, step Step, by string, now time.Time) Denial {
 	return Denial{step.Action, step.Subject(), i.Cause.Kind, i.Cause.Culprit, i.ID, by, whole(now)}
 }
 
-// Covers reports whether the denial is of this step for this cause.
-func (d Denial) Covers(c Cause, step Step) bool {
-	return d.Action == step.Action && d.Target == step.Subject() && d.Cause == c.Kind && d.Culprit == c.Culprit
-}
+// IsOf reports whether the denial is of the step, for whatever cause.
+func (d Denial) IsOf(step Step) bool { return d.Action == step.Action && d.Target == step.Subject() }
 
 // Detail says who denied the fix, and how that is lifted.
 func (d Denial) Detail() string {
-	return fmt.Sprintf("denied for this cause by %s on %s (`hermes-sre deny lift %s` lifts that)", d.By, d.At.Format(time.DateOnly), d.Incident)
+	return fmt.Sprintf("denied for this cause by %s on %s, until `hermes-sre deny lift %s`", d.By, d.At.Format(time.DateOnly), d.Incident)
 }
 
 // Deniable returns the fix that a lasting denial is about: the one that waits, or else the last that was requested or ran,
-// or else the first of the plan.
+// or else the first of the plan. An imported record bears on no fix.
 func (i *Incident) Deniable() *Fix {
 	switch {
+	case i.Imported != nil:
+		return nil
 	case i.Waiting() != nil:
 		return i.Waiting()
 	case len(i.Fixes) > 0:
@@ -48,29 +49,40 @@ func (i *Incident) Deniable() *Fix {
 	return nil
 }
 
-// ApplyDenial records the step as denied, so that the next plan passes over it.
+// ApplyDenial records a step as denied, so that the next plan passes over it.
 func (i *Incident) ApplyDenial(now time.Time, d Denial, step Step) {
-	if i.Ended() {
+	if i.Ended() || i.Earlier(step) != nil {
 		return
 	}
-	switch waiting, earlier := i.Waiting(), i.Earlier(step); {
-	case waiting != nil && waiting.Same(step):
-		waiting.Outcome, waiting.Detail, waiting.DeniedIn = Denied, d.Detail(), d.Incident
-	case earlier == nil:
-		i.Fixes = append(i.Fixes, Fix{Step: step, Outcome: Denied, RequestedBy: ByPolicy, At: whole(now), Detail: d.Detail(), DeniedIn: d.Incident})
-	case earlier.Outcome == Denied:
-		earlier.Detail, earlier.DeniedIn = d.Detail(), d.Incident
-	default:
-		return
+	fix := i.Waiting()
+	if fix == nil || !fix.Same(step) {
+		if fix != nil && slices.ContainsFunc(fix.Then, step.Same) {
+			i.Withdraw(now, "a later step of it was denied")
+		}
+		i.Fixes = append(i.Fixes, Fix{Step: step, RequestedBy: ByPolicy, At: whole(now)})
+		fix = &i.Fixes[len(i.Fixes)-1]
 	}
+	fix.Outcome, fix.Detail, fix.DeniedIn = Denied, d.Detail(), d.Incident
 	i.Record(now, "denied", d.By, fmt.Sprintf("%s: %s", step, d.Detail()))
-	i.Escalate(now, i.Obstacle(i.Earlier(step)))
+	if len(i.FixesWith(Running)) == 0 {
+		i.EscalateAt(now, Impasse{Step: step}, i.Obstacle(fix))
+	}
 }
 
-// LiftDenial allows again what ApplyDenial has recorded.
-func (i *Incident) LiftDenial(now time.Time, by string, d Denial) {
+// DeniedForGood returns a fix that a denial keeps out of this incident, or nil.
+func (i *Incident) DeniedForGood() *Fix {
 	for _, fix := range i.FixesWith(Denied) {
-		if fix.DeniedIn != d.Incident || fix.Retried || fix.Action != d.Action || fix.Subject() != d.Target {
+		if fix.DeniedIn != "" && !fix.Retried {
+			return fix
+		}
+	}
+	return nil
+}
+
+// LiftDenials allows again what ApplyDenial has recorded.
+func (i *Incident) LiftDenials(now time.Time, by string, lifted []Denial) {
+	for _, fix := range i.FixesWith(Denied) {
+		if fix.Retried || !slices.ContainsFunc(lifted, func(d Denial) bool { return d.Incident == fix.DeniedIn && d.IsOf(fix.Step) }) {
 			continue
 		}
 		fix.Retried = true

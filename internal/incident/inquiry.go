@@ -61,7 +61,7 @@ const (
 )
 
 // Inquiry is what a team of agents has recorded. All of it is a model's word: it can send a fix to a person, and
-// can never let one run or end an incident.
+// can never let one run or end an incident. A cause that is confirmed becomes Incident.Confirmed.
 type Inquiry struct {
 	Investigation Investigation `json:"investigation,omitzero"`
 	Review        Review        `json:"review,omitzero"`
@@ -126,6 +126,15 @@ func (i *Incident) Proposed() []Step {
 		return append([]Step{fix.Step}, fix.Then...)
 	}
 	return slices.DeleteFunc(slices.Clone(i.Plan), func(step Step) bool { return i.Earlier(step) != nil })
+}
+
+// InvestigatedLate reports whether agents have recorded anything since the incident ended.
+func (i *Incident) InvestigatedLate() bool {
+	ended, entries := i.Closed.At, i.Inquiry.Entries
+	if i.ResolvedAt != nil {
+		ended = *i.ResolvedAt
+	}
+	return i.Ended() && len(entries) > 0 && !entries[len(entries)-1].At.Before(ended)
 }
 
 // Unfinished reports whether a round has begun and not ended, however long ago.

@@ -39,6 +39,9 @@ func (s Silence) Scope() string {
 	return s.Subject
 }
 
+// AskBecause says why a fix waits for approval while its incident is silenced.
+func (s Silence) AskBecause() string { return s.By + " has silenced the incident" }
+
 // Holds reports whether the silence covers an incident, or a further target.
 func (s Silence) Holds(i *Incident, targets ...string) bool {
 	if s.Incident != "" {

@@ -106,6 +106,9 @@ func (i *Incident) Withdraw(now time.Time, why string) {
 func (i *Incident) Obstacle(fix *Fix) string {
 	switch fix.Outcome {
 	case Denied:
+		if fix.DeniedIn != "" {
+			return fmt.Sprintf("%s is not offered: it was %s.", fix.Step, fix.Detail)
+		}
 		return fmt.Sprintf("%s was %s, and is not offered again.", fix.Step, fix.Detail)
 	case Expired:
 		return fmt.Sprintf("The request to %s ran out. `hermes-sre approve %s` diagnoses again, and runs it if it still applies.", fix.Step, i.ID)
@@ -210,6 +213,7 @@ func (i *Incident) Retry(now time.Time, by string) {
 		}
 	}
 	i.Inquiry.Renew()
+	i.SetAside = nil
 	i.Locked, i.Acked, i.Retried = false, Mark{}, Mark{By: by, At: now.UTC()}
 	if i.Status == Escalated {
 		i.Status, i.Next = Open, ""

@@ -15,6 +15,11 @@ const backToDiagnose = "For a cause and a plan, call diagnose."
 func nextFor(record *incident.Incident, verdict *api.Verdict) string {
 	with := fmt.Sprintf("with incident_id %q", record.ID)
 	switch {
+	case record.InvestigatedLate() && record.Inquiry.Investigation.Stage == incident.UnderWay:
+		return nextInRound(record)
+	case record.Ended() && record.Confirmed != nil && !record.Confirmed.Trusted():
+		return "this incident is over. Its cause enters a skill once a person approves it: in a live chat, call request_decision " + with +
+			" and the decision approve_cause. To write it up, call write_postmortem."
 	case record.Ended():
 		return "this incident is over. To write it up, call write_postmortem " + with + "."
 	case record.Inquiry.Unfinished() && len(record.FixesWith(incident.Running)) == 0:
@@ -30,6 +35,9 @@ func nextFor(record *incident.Incident, verdict *api.Verdict) string {
 		return "call verify_fix " + with + ". Report no recovery until it says resolved."
 	case verdict != nil && verdict.Decision == api.Hold:
 		return "nothing may run now, for the reason given. Call verify_fix " + with + " to see how things go on."
+	case record.Overruled() && len(record.Plan) == 0:
+		return "the engine has no plan for the confirmed cause. If a fix can remove it, call apply_fix " + with + ", an action and a target, " +
+			"which asks a person to approve it. Otherwise tell a person what to do; once it is fixed, call verify_fix."
 	case verdict == nil && len(record.Plan) > 0 && record.Plan[0].Target == "": // a plan that is not shown
 		return "find the cause with the tools that look. If a fix can remove it, call apply_fix " + with + ", an action and a target."
 	case verdict == nil && record.Status == incident.Open && len(record.Plan) > 0:

@@ -44,13 +44,10 @@ func requestApproval(decide api.Engine) tool {
 		effect: asksPerson,
 		params: []param{incidentParam()},
 		handler: typed(func(ctx context.Context, _ api.Engine, args args) (result, error) {
-			ctx = api.WithCaller(ctx, api.Caller{Account: api.CallerOf(ctx).Account, Via: "chat"})
-			request, reply := api.CallerOf(ctx).Account+" "+args.IncidentID, replyOf(ctx)
-			shown, isValid := signer.verify(request, reply.state, time.Now())
-			if !isValid {
-				reply.action = "" // An answer to an unknown or expired question counts as none, so it is asked again.
-			}
-			if reply.action == mcp.ElicitationResponseActionAccept {
+			ctx = inChat(ctx)
+			request := api.CallerOf(ctx).Account + " " + args.IncidentID
+			shown, action := signer.answerTo(ctx, request)
+			if action == mcp.ElicitationResponseActionAccept {
 				approved, err := op.Approve.Call(ctx, decide, api.Answer{ID: args.IncidentID, Shown: shown})
 				if err != nil {
 					return result{}, err
@@ -61,19 +58,18 @@ func requestApproval(decide api.Engine) tool {
 			switch {
 			case err != nil:
 				return result{}, err
-			case reply.action == mcp.ElicitationResponseActionDecline && record.Waiting().Announced:
+			case action == mcp.ElicitationResponseActionDecline && record.Waiting().Announced:
 				// To go on waiting would be to run it.
 				denied, err := op.Deny.Call(ctx, decide, api.Answer{ID: record.UID, Shown: shown})
 				if err != nil {
 					return result{}, err
 				}
 				return result{text: render.Incident(denied), next: "tell the person that the fix was called off."}, nil
-			case reply.action != "":
-				// Hermes also declines when it could not ask, so this is not recorded as a person's no.
-				return unanswered(record, "the request was declined, or got no answer",
-					"do not ask again unless they do. If they saw no prompt, Hermes could not show one: in a chat, /restart fixes that. Or they can run "), nil
-			case !canElicit(ctx):
-				return unanswered(record, "this client cannot put a question to a person", "tell the person to run "), nil
+			case action != "" || !canElicit(ctx):
+				why, advice := noAnswer(action)
+				text := fmt.Sprintf("Nothing was changed on %s: %s. %s still waits for approval.", record.Host, why, record.Waiting().Step)
+				next := fmt.Sprintf("%s`hermes-sre approve %s` on the host.", advice, record.ID)
+				return result{text: redact.Clean(text, longestText) + "\n", next: next}, nil
 			}
 			state := signer.sign(request, record.Waiting().Fingerprint(), time.Now().Add(questionTTL))
 			return result{question: &question{message: questionText(record), state: state}}, nil
@@ -81,12 +77,22 @@ func requestApproval(decide api.Engine) tool {
 	}
 }
 
-func unanswered(record *incident.Incident, why, advice string) result {
-	text := fmt.Sprintf("Nothing was changed on %s: %s. %s still waits for approval.", record.Host, why, record.Waiting().Step)
-	return result{text: redact.Clean(text, longestText) + "\n", next: fmt.Sprintf("%s`hermes-sre approve %s` on the host.", advice, record.ID)}
+// inChat names the caller as the person in the chat.
+func inChat(ctx context.Context) context.Context {
+	return api.WithCaller(ctx, api.Caller{Account: api.CallerOf(ctx).Account, Via: "chat"})
 }
 
-// questionText puts the steps first, since some chats show only 200 characters. Hermes puts it in a code block.
+// noAnswer says why nothing was decided, and gives advice that ends before a command. With no action, nobody could be asked.
+func noAnswer(action mcp.ElicitationResponseAction) (why, advice string) {
+	if action == "" {
+		return "this client cannot put a question to a person", "tell the person to run "
+	}
+	// Hermes also declines when it could not ask, so this is not recorded as a person's no.
+	return "the request was declined, or got no answer",
+		"do not ask again unless they do. If they saw no prompt, Hermes could not show one: in a chat, /restart fixes that. Or they can run "
+}
+
+// questionText puts the steps first, since some chats show only 200 characters.
 func questionText(record *incident.Incident) string {
 	fix := record.Waiting()
 	steps := []string{fix.String()}
@@ -97,8 +103,12 @@ func questionText(record *incident.Incident) string {
 	if fix.OffPlan {
 		lines = append(lines, "This is not the engine's own plan.")
 	}
-	lines = append(lines, "Effect: "+fix.Detail, "Fault: "+record.Title)
-	lines = append(lines, render.Review(record)...)
+	lines = append(lines, "Effect: "+fix.Detail, "Fault: "+record.Title, "Cause: "+render.CauseLine(record))
+	return questionOf(append(lines, render.Review(record)...))
+}
+
+// questionOf keeps each line one line, and inside the code block that Hermes puts around a question.
+func questionOf(lines []string) string {
 	for n, line := range lines {
 		lines[n] = strings.ReplaceAll(redact.Clean(line, 1000), "`", "'")
 	}

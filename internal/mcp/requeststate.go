@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -9,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
 )
 
 // questionTTL leaves a person time to answer, and limits how long an answer could be replayed.
@@ -25,6 +28,17 @@ func (s stateSigner) sign(request, plan string, expires time.Time) string {
 	mac := hmac.New(sha256.New, s.key)
 	fmt.Fprintf(mac, "%q %q %d", request, plan, expires.Unix())
 	return fmt.Sprintf("%s.%d.%s", hex.EncodeToString(mac.Sum(nil)), expires.Unix(), plan)
+}
+
+// answerTo returns what the person answered to a request, and the fingerprint of what they were shown.
+// An answer to an unknown or expired question counts as none, so that it is asked again.
+func (s stateSigner) answerTo(ctx context.Context, request string) (shown string, action mcp.ElicitationResponseAction) {
+	reply := replyOf(ctx)
+	shown, isValid := s.verify(request, reply.state, time.Now())
+	if !isValid {
+		return "", ""
+	}
+	return shown, reply.action
 }
 
 // verify returns the plan in a state that this server signed for the request, and that has not expired.

@@ -23,7 +23,7 @@ func catalogue(decide api.Engine) []tool {
 		checkHealth(), getMetrics(),
 		diagnose(), getProcessTree(), getLogs(), getChanges(), readConfig(), tryURL(),
 		inspectService(), inspectDisk(), inspectNetwork(), inspectWorkload(),
-		planFix(), applyFix(), requestApproval(decide), verifyFix(),
+		planFix(), applyFix(), requestApproval(decide), requestDecision(decide), verifyFix(),
 		searchIncidents(), getIncident(), getBriefing(), recordFinding(), writePostmortem(), createPreventionSkill(),
 	}
 }

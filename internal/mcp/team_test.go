@@ -35,7 +35,8 @@ func TestAnInvestigationResumesInAnotherConversation(t *testing.T) {
 		t.Error("a model's own words became evidence")
 	}
 	r.call("record_finding", finding("cause", "ev-abcd2345"), "did nothing.*is not evidence")
-	r.call("record_finding", finding("cause", diagnosed+","+r.evidence("get_logs", `{"unit": "redis-server"}`)), "Next: make a call that could refute")
+	claim := finding("cause", diagnosed+","+r.evidence("get_logs", `{"unit": "redis-server"}`))
+	r.call("record_finding", strings.Replace(claim, "{", `{"agrees": true, `, 1), "Next: make a call that could refute")
 
 	next := &rig{Shop: r.Shop, t: t, engine: r.engine}
 	next.connect(next.engine)

@@ -50,6 +50,12 @@ func sendToAlertmanager(ctx context.Context, to target, m Message) error {
 	for _, severity := range m.Earlier {
 		posted = append(posted, alert(severity, false))
 	}
+	if m.Event == Silenced {
+		// This is an alert of its own, which ends with the silence.
+		notice := alert(m.Severity, true)
+		notice.Labels["alertname"], notice.Labels["severity"], notice.StartsAt, notice.EndsAt = "HermesSRESilence", "info", m.At, m.Until
+		posted = []postedAlert{notice}
+	}
 	const path = "/api/v2/alerts"
 	address := strings.TrimSuffix(strings.TrimSuffix(to.url.Reveal(), "/"), path) + path
 	_, err := post(ctx, address, bearer(to.secret), encode(posted))

@@ -23,7 +23,7 @@ const (
 
 func (a audience) takes(event Event) bool {
 	switch event {
-	case Opened, Changed, Resolved, Closed, Test:
+	case Opened, Changed, Silenced, Resolved, Closed, Test:
 		return true
 	case Reminder:
 		return a == people || a == pager

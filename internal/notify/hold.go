@@ -13,7 +13,7 @@ func (n *Notifier) held(t *thread, i *incident.Incident, now time.Time) bool {
 }
 
 func (n *Notifier) silenced(i *incident.Incident, now time.Time) bool {
-	return slices.ContainsFunc(n.silences, func(s incident.Silence) bool { return s.InForce(now) && s.Covers(i.Finding) })
+	return slices.ContainsFunc(n.silences, func(s incident.Silence) bool { return s.InForce(now) && s.Holds(i) })
 }
 
 func (n *Notifier) quiet(i *incident.Incident, at time.Time) bool {
@@ -21,10 +21,10 @@ func (n *Notifier) quiet(i *incident.Incident, at time.Time) bool {
 }
 
 // flaps holds a P2 or a P3 for one cooldown if the same thing at fault was paged within the hour, and keeps coming back.
-// It never holds an incident that has got worse, that waits for a person, or for which a fix has run.
+// It never holds an incident that has got worse, that waits for a person, for which a fix has run, or whose cause was replaced.
 func (n *Notifier) flaps(t *thread, i *incident.Incident, now time.Time) bool {
 	urgent := i.Severity <= incident.P1 || i.Severity < t.About.Severity || i.Locked || i.Waiting() != nil || len(i.Ran()) > 0
-	if urgent || i.Flapping.Count <= incident.FlapCount || !t.SentAt.IsZero() || now.Sub(i.OpenedAt) >= n.repeatAfter(0) {
+	if urgent || i.Overruled() || i.Flapping.Count <= incident.FlapCount || !t.SentAt.IsZero() || now.Sub(i.OpenedAt) >= n.repeatAfter(0) {
 		return false
 	}
 	for _, earlier := range n.outbox.Threads {

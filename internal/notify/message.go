@@ -21,6 +21,7 @@ const (
 	Reminder Event = "reminder"
 	Advised  Event = "advised"
 	Acked    Event = "acknowledged"
+	Silenced Event = "silenced"
 	Resolved Event = "resolved"
 	Closed   Event = "closed"
 	Test     Event = "test"
@@ -29,6 +30,9 @@ const (
 )
 
 func (e Event) ends() bool { return e == Resolved || e == Closed }
+
+// isRemark reports whether the message only adds to a page, and so replaces none.
+func (e Event) isRemark() bool { return e == Advised || e == Acked || e == Silenced }
 
 // Message is what every channel is given. Its text is plain and redacted; a channel escapes and cuts it.
 type Message struct {
@@ -47,6 +51,8 @@ type Message struct {
 	Earlier []incident.Severity `json:"earlier,omitempty"`
 	// Escalations counts how often the incident has got worse or begun to wait for approval since its first page.
 	Escalations int `json:"escalations,omitempty"`
+	// Until is when the silence that the message announces ends.
+	Until time.Time `json:"until,omitzero"`
 	// Notice is the fingerprint of the fix that the message announces.
 	Notice string   `json:"notice,omitempty"`
 	Title  string   `json:"title"`

@@ -19,7 +19,7 @@ func newsOf(i *incident.Incident) (news []string) {
 	if i.Status == incident.Escalated && i.Severity != incident.P3 {
 		news = append(news, fmt.Sprintf("escalated after %d fixes", len(i.Fixes)))
 	}
-	if stage := i.Inquiry.Investigation.Stage; i.Status == incident.Escalated && (stage == incident.Blocked || stage == incident.Confirmed) {
+	if stage := i.Inquiry.Investigation.Stage; i.Status == incident.Escalated && stage == incident.Blocked {
 		news = append(news, fmt.Sprintf("investigation %s after the retry of %d", stage, i.Retried.At.Unix()))
 	}
 	if i.Locked {
@@ -32,7 +32,15 @@ func newsOfFix(fix incident.Fix) string {
 	return fmt.Sprintf("ran %s at %d", fix.Step, fix.BeganAt.Unix())
 }
 
-func causeOf(i *incident.Incident) string { return i.Cause.Kind + " " + i.Cause.Culprit }
+func causeOf(i *incident.Incident) string {
+	if i.Overruled() {
+		return "confirmed " + i.Confirmed.Fingerprint()
+	}
+	return i.Cause.Kind + " " + i.Cause.Culprit
+}
+
+// overruled reports whether a confirmed cause has replaced the one that was sent. That is news even after an acknowledgement.
+func (t *thread) overruled(i *incident.Incident) bool { return i.Overruled() && t.Cause != causeOf(i) }
 
 func (t *thread) unsaid(news string) bool { return !slices.Contains(t.Said, news) }
 
@@ -64,7 +72,7 @@ func (t *thread) changes(i *incident.Incident) (lines []string) {
 	if t.gotWorse(i) {
 		lines = append(lines, fmt.Sprintf("This has got worse: it was a %s.", t.Severities[len(t.Severities)-1]))
 	}
-	if t.Cause != "" && t.Cause != causeOf(i) && (i.Confirmed == nil || i.Overruled()) {
+	if t.Cause != "" && t.Cause != causeOf(i) {
 		lines = append(lines, "The diagnosis has changed since my last message.")
 	}
 	return lines

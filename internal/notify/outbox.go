@@ -37,7 +37,7 @@ func (o *outbox) queueOf(channel string) *queue {
 func (n *Notifier) enqueue(channel string, m Message) {
 	q := n.outbox.queueOf(channel)
 	q.Entries = slices.DeleteFunc(q.Entries, func(e *queueEntry) bool {
-		return e.UID == m.UID && (e.Event == refresh || (e.Event == Reminder && m.Event != Advised && m.Event != Acked))
+		return e.UID == m.UID && (e.Event == refresh || (e.Event == Reminder && !m.Event.isRemark()))
 	})
 	// A notice that has not gone out must not promise a fix that will no longer run by itself.
 	if at := slices.IndexFunc(q.Entries, func(e *queueEntry) bool { return e.UID == m.UID && e.Notice != "" }); at >= 0 && m.Event == Changed {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"hermes-sre/internal/config"
@@ -33,9 +34,9 @@ func pagerDuty() kind {
 type pagerDutyPayload struct {
 	Summary   string    `json:"summary"`
 	Source    string    `json:"source"`
-	Severity  string    `json:"severity"`
+	Severity  string    `json:"severity,omitempty"`
 	Timestamp time.Time `json:"timestamp"`
-	Class     string    `json:"class"`
+	Class     string    `json:"class,omitempty"`
 	Details   struct {
 		Text string `json:"details"`
 	} `json:"custom_details"`
@@ -44,6 +45,9 @@ type pagerDutyPayload struct {
 // sendToPagerDuty opens a new alert at each escalation, because an acknowledged alert notifies nobody whatever follows.
 // The earlier alerts are resolved once the new one is open, and again at the end. PagerDuty ignores a repeated resolve.
 func sendToPagerDuty(ctx context.Context, to target, m Message) error {
+	if m.Event == Silenced {
+		return announceToPagerDuty(ctx, to, m)
+	}
 	action := "trigger"
 	switch {
 	case m.Event.ends():
@@ -60,24 +64,44 @@ func sendToPagerDuty(ctx context.Context, to target, m Message) error {
 	return err
 }
 
+type pagerDutyEvent struct {
+	RoutingKey string            `json:"routing_key"`
+	Action     string            `json:"event_action,omitempty"`
+	DedupKey   string            `json:"dedup_key,omitempty"`
+	Payload    *pagerDutyPayload `json:"payload,omitempty"`
+}
+
+func payloadOf(m Message, at time.Time) *pagerDutyPayload {
+	payload := &pagerDutyPayload{
+		Summary: fit(m.Title, pagerDutySummary, verbatim), Source: fit(m.Host, pagerDutySource, verbatim), Timestamp: at,
+	}
+	payload.Details.Text = fit(m.body(), pagerDutyDetails, verbatim)
+	return payload
+}
+
+// announceToPagerDuty sends a change event, which shows on the service and beside its alerts, and wakes nobody.
+func announceToPagerDuty(ctx context.Context, to target, m Message) error {
+	address := to.url.Reveal()
+	if base, isUsual := strings.CutSuffix(address, "/enqueue"); isUsual {
+		address = base + "/change/enqueue"
+	}
+	return pagerDutyEvent{RoutingKey: to.secret.Reveal(), Payload: payloadOf(m, m.At)}.send(ctx, address)
+}
+
 func postToPagerDuty(ctx context.Context, to target, m Message, action string, escalation int) error {
-	event := struct {
-		RoutingKey string            `json:"routing_key"`
-		Action     string            `json:"event_action"`
-		DedupKey   string            `json:"dedup_key"`
-		Payload    *pagerDutyPayload `json:"payload,omitempty"`
-	}{RoutingKey: to.secret.Reveal(), Action: action, DedupKey: "hermes-sre-" + m.UID}
+	event := pagerDutyEvent{RoutingKey: to.secret.Reveal(), Action: action, DedupKey: "hermes-sre-" + m.UID}
 	if escalation > 0 {
 		event.DedupKey += fmt.Sprint("-", escalation)
 	}
 	if action == "trigger" {
-		event.Payload = &pagerDutyPayload{
-			Summary: fit(m.Title, pagerDutySummary, verbatim), Source: fit(m.Host, pagerDutySource, verbatim),
-			Severity: level(m.Severity), Timestamp: m.OpenedAt, Class: string(m.Category),
-		}
-		event.Payload.Details.Text = fit(m.body(), pagerDutyDetails, verbatim)
+		event.Payload = payloadOf(m, m.OpenedAt)
+		event.Payload.Severity, event.Payload.Class = level(m.Severity), string(m.Category)
 	}
-	answer, err := post(ctx, to.url.Reveal(), nil, encode(event))
+	return event.send(ctx, to.url.Reveal())
+}
+
+func (e pagerDutyEvent) send(ctx context.Context, address string) error {
+	answer, err := post(ctx, address, nil, encode(e))
 	if err == nil || answer.status == 0 {
 		return err
 	}

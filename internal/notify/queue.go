@@ -59,7 +59,7 @@ func (q *queue) remove(delivered *queueEntry) (replaced int) {
 	if at < 0 {
 		return 0
 	}
-	isComplete := delivered.Event != Advised && delivered.Event != Acked
+	isComplete := !delivered.Event.isRemark()
 	earlier := slices.DeleteFunc(slices.Clone(q.Entries[:at]), func(e *queueEntry) bool { return isComplete && e.UID == delivered.UID })
 	q.Entries = slices.Concat(earlier, q.Entries[at+1:])
 	return at - len(earlier)

@@ -62,6 +62,9 @@ func (t *thread) lost() *incident.Incident {
 // follow sends whatever is due about an incident.
 func (n *Notifier) follow(i *incident.Incident, now time.Time, last bool) {
 	t := n.threadOf(i, now)
+	if !t.done() {
+		n.announceSilence(t, i, now)
+	}
 	switch {
 	case t.done():
 	case i.Ended():
@@ -94,7 +97,8 @@ func (n *Notifier) threadOf(i *incident.Incident, now time.Time) *thread {
 func (n *Notifier) update(t *thread, i *incident.Incident, now time.Time) {
 	acked := i.Acked.By != ""
 	switch {
-	case t.gotWorse(i), n.mustReportFix(t, i, now), !acked && (slices.ContainsFunc(newsOf(i), t.unsaid) || t.rediagnosed(i, now)):
+	case t.gotWorse(i), t.overruled(i), n.mustReportFix(t, i, now),
+		!acked && (slices.ContainsFunc(newsOf(i), t.unsaid) || t.rediagnosed(i, now)):
 		n.page(t, Changed, i, now)
 	case t.Overtaken:
 		n.page(t, Reminder, i, now)

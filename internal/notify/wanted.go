@@ -87,6 +87,9 @@ func (m Message) on(c Channel) Message {
 // impasse says why no fix runs.
 func impasse(i *incident.Incident) string {
 	step := i.Impasse.Step
+	if i.Overruled() && len(i.Plan) == 0 && step.Action == "" {
+		return afterOverruling(i)
+	}
 	if i.Status != incident.Escalated || step.Action == "" || i.Inquiry.Investigation.Stage == incident.Blocked {
 		return i.Next
 	}
@@ -99,4 +102,17 @@ func impasse(i *incident.Incident) string {
 		return fmt.Sprintf("%s was %s, and I have no other fix", prose.Capital(prose.Step(step)), earlier.Detail)
 	}
 	return fmt.Sprintf("I have no other fix, so this needs you. `hermes-sre retry %s` allows another attempt", i.ID)
+}
+
+// afterOverruling tells of an incident that a confirmed cause has left without a plan.
+func afterOverruling(i *incident.Incident) string {
+	withdrawn, remedy := "", ""
+	if len(i.SetAside) > 0 {
+		withdrawn = "I have withdrawn my plan of " + prose.Step(i.SetAside[0])
+	}
+	if i.Confirmed.Remedy != "" {
+		remedy = "The lasting remedy: " + i.Confirmed.Remedy
+	}
+	return prose.Paragraph(withdrawn, "I have no fix for this cause, so this needs you", remedy,
+		fmt.Sprintf("If the cause is wrong, run `hermes-sre cause reject %s`", i.ID))
 }

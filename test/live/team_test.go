@@ -118,7 +118,7 @@ func investigateToACause(agent *Hermes) (id string) {
 	if work := root.teamWork(found.ID); work.Status != "escalated" || work.Inquiry.Investigation.Stage != "confirmed" || len(work.Inquiry.Entries) != 6 {
 		agent.t.Fatalf("want a confirmed claim of six entries, which resolves nothing; got %+v", work)
 	}
-	root.awaitPageThat("their claim and no measurement: It is in maintenance mode")
+	root.awaitPageThat("not yet approved by a person.*It is in maintenance mode")
 	return found.ID
 }
 

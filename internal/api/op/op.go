@@ -84,7 +84,7 @@ var (
 	// Decidable returns an incident to whoever may decide on it, so that nobody is asked a question in vain.
 	Decidable = api.Op[api.IncidentRef, *incident.Incident]{Name: "Decidable", Access: api.Approvers, Repeatable: true}
 	// DenyAlways denies a fix for the incident's cause on its culprit, also after it has ended. LiftDenials returns what it lifted.
-	DenyAlways  = api.Op[api.Answer, *incident.Incident]{Name: "DenyAlways", Access: api.Approvers}
+	DenyAlways  = api.Op[api.Answer, incident.Denial]{Name: "DenyAlways", Access: api.Approvers}
 	LiftDenials = api.Op[api.LiftRequest, []incident.Denial]{Name: "LiftDenials", Access: api.RootOnly}
 	// SilenceIncident silences one incident for a few hours, which is announced on every channel.
 	SilenceIncident = api.Op[api.IncidentSilenceRequest, incident.Silence]{Name: "SilenceIncident", Access: api.Approvers}

@@ -23,8 +23,8 @@ func Incident(record *incident.Incident) string {
 	writeInquiry(p, record)
 	writeEvidence(p, record.Cause)
 	writeMeasurements(p, record)
-	if record.Cause.Remedy != "" {
-		p.List("Prevention:", []string{record.Cause.Remedy})
+	if remedy := record.RootCause().Remedy; remedy != "" {
+		p.List("Prevention:", []string{remedy})
 	}
 	if notes := record.Notes; notes.Analysis+notes.Prevention != "" {
 		p.Section("Notes by %s (opinion, not measurement):", notes.By)
@@ -66,7 +66,10 @@ func writeFinding(p *page.Page, record *incident.Incident) {
 	if record.FailedRequests > 0 {
 		p.Field("lost", human.Count(record.FailedRequests, "failed request"))
 	}
-	p.Field("cause", record.Cause.Summary)
+	p.Field("cause", CauseLine(record))
+	if record.Confirmed != nil {
+		p.Field("engine", record.Cause.Summary)
+	}
 	if record.ID == "" {
 		return
 	}
@@ -84,7 +87,7 @@ func writeFinding(p *page.Page, record *incident.Incident) {
 }
 
 func writeReasoning(p *page.Page, record *incident.Incident) {
-	cause := record.Cause
+	cause := record.RootCause()
 	if cause.Culprit != "" {
 		p.Field("fault", fmt.Sprintf("%s (%s, %s confidence)", cause.Culprit, cause.Kind, cause.Confidence))
 	}

@@ -15,6 +15,9 @@ func Recorded(record *incident.Incident) string {
 	p, entries := newPage(), record.Inquiry.Entries
 	p.Line("Recorded. %s.", statusLine(record))
 	p.Field("entry", entryLine(entries[len(entries)-1]))
+	if record.Confirmed != nil {
+		p.Field("cause", CauseLine(record))
+	}
 	writeInquiry(p, record)
 	p.Field("next", record.Next)
 	return p.String()
@@ -37,8 +40,9 @@ func writeInquiry(p *page.Page, record *incident.Incident) {
 	q := record.Inquiry
 	if v := q.Investigation; v.Stage != "" {
 		p.Field("team", strings.TrimSuffix(fmt.Sprintf("investigation %s: %s", stage(record, v.Stage, v.Round), v.Why), ": "))
-		if v.Cause.Text != "" {
+		if v.Cause.Text != "" && v.Stage == incident.UnderWay {
 			p.Field("claim", v.Cause.Text+cited(v.Cause))
+			p.Field("remedy", v.Cause.Remedy)
 		}
 	}
 	if r := q.Review; r.Stage != "" {
@@ -52,7 +56,7 @@ func writeInquiry(p *page.Page, record *incident.Incident) {
 
 func stage(record *incident.Incident, stage incident.Stage, round int) string {
 	word := strings.ReplaceAll(string(stage), "_", " ")
-	if stage == incident.UnderWay && record.Ended() {
+	if stage == incident.UnderWay && record.Ended() && !record.InvestigatedLate() {
 		word = "left unfinished"
 	}
 	return fmt.Sprintf("%s in round %d of %d", word, round, incident.MostRounds)

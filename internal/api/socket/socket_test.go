@@ -108,9 +108,12 @@ func TestEveryOperationIsGuarded(t *testing.T) {
 	}
 	r.start(t)
 	for _, method := range operations {
-		isAnswer := slices.Contains([]string{"Question", "Approve", "Proceed", "Deny", "Ack"}, method.Name)
+		isAnswer := slices.Contains([]string{
+			"Question", "Approve", "Proceed", "Deny", "Ack", "Decidable", "DenyAlways", "SilenceIncident", "ApproveCause", "RejectCause",
+		}, method.Name)
 		isControl := isAnswer || slices.Contains([]string{
 			"Unseen", "Import", "Repair", "Close", "Retry", "Undo", "Silence", "EndSilences", "TestChannels", "Prune", "Reload",
+			"LiftDenials", "SetCause",
 		}, method.Name)
 		for _, caller := range []struct {
 			uid                    uint32

@@ -83,18 +83,30 @@ func ErrEnded(i *incident.Incident) error {
 	return api.NotNow.Errorf("%s on %s is %s already, so there is nothing left to do for it", i.ID, i.Host, i.Status)
 }
 
+// ErrOvertaken refuses an answer to a request that has been replaced.
+func ErrOvertaken(i *incident.Incident) error {
+	return api.NotNow.Errorf("the request is no longer the one that waits for %s; see `hermes-sre history show %s`", i.ID, i.ID)
+}
+
 // Change makes one decision about an incident that has not ended.
 func (l *Ledger) Change(ctx context.Context, id string, decide func(*State, *incident.Incident) error) (*incident.Incident, error) {
+	return l.Amend(ctx, id, func(state *State, i *incident.Incident) error {
+		if i.Ended() {
+			return ErrEnded(i)
+		}
+		return decide(state, i)
+	})
+}
+
+// Amend is Change for a decision that also applies to an incident that has ended.
+func (l *Ledger) Amend(ctx context.Context, id string, decide func(*State, *incident.Incident) error) (*incident.Incident, error) {
 	return Within(ctx, func(ctx context.Context) (*incident.Incident, error) {
-		i, err := l.Ongoing(ctx, id)
+		i, err := l.Incident(ctx, api.IncidentRef{ID: id})
 		if err != nil {
 			return nil, err
 		}
 		_, err = l.Transact(ctx, func(state *State) error {
 			i = state.Get(i.UID)
-			if i.Ended() {
-				return ErrEnded(i)
-			}
 			return decide(state, i)
 		}, i.UID)
 		return i, err

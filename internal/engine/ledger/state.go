@@ -28,12 +28,12 @@ func (s *State) Get(uid string) *incident.Incident {
 	return nil
 }
 
-// SilenceOver finds a silence that covers the incident, or one of the further targets.
-func (s *State) SilenceOver(i *incident.Incident, targets ...string) (incident.Silence, bool) {
+// SilenceOver finds a silence that covers the incident, or one of the further targets. One of maintenance comes first, as it holds more.
+func (s *State) SilenceOver(i *incident.Incident, targets ...string) (found incident.Silence, ok bool) {
 	for _, silence := range s.Silences {
-		if silence.Covers(i.Finding, targets...) {
-			return silence, true
+		if silence.Holds(i, targets...) && (!ok || silence.Incident == "") {
+			found, ok = silence, true
 		}
 	}
-	return incident.Silence{}, false
+	return found, ok
 }

@@ -66,9 +66,13 @@ func (p *Policy) Rule(state *ledger.State, i *incident.Incident, prepared remedi
 		r.ConfigLine = prepared.Refusal.ConfigLine
 		return decide(api.Refuse, "%s", prepared.Refusal.Reason)
 	}
-	if silence, ok := state.SilenceOver(i, step.Target, step.Subject()); ok {
+	silence, silenced := state.SilenceOver(i, step.Target, step.Subject())
+	if silenced && silence.Incident == "" {
 		return decide(api.Hold, "%s silenced %s until %s; `hermes-sre silence end` ends that",
 			silence.By, silence.Scope(), human.Clock(silence.Until, state.Now))
+	}
+	if r.OnPlan && i.IsSetAside(step) {
+		return decide(api.Hold, "%s", incident.OverruledReason)
 	}
 	if other := fixing(state, step); other != nil {
 		return decide(api.Hold, "a fix on %s is being verified for %s", step.Subject(), other.ID)
@@ -89,6 +93,9 @@ func (p *Policy) Rule(state *ledger.State, i *incident.Incident, prepared remedi
 	}
 	if reason := p.needsApproval(i, step, r.OnPlan); reason != "" {
 		return decide(api.Ask, "%s", reason)
+	}
+	if silenced {
+		return decide(api.Ask, "%s", silence.AskBecause())
 	}
 	// Running the first few would leave the fault half fixed, and the host with no attempt left for any other.
 	if count := instancesIn(plan, step); count > attemptsPerHost {
@@ -114,6 +121,8 @@ func (p *Policy) Rule(state *ledger.State, i *incident.Incident, prepared remedi
 
 func (p *Policy) needsApproval(i *incident.Incident, step incident.Step, onPlan bool) string {
 	switch cfg := p.Config(); {
+	case i.Overruled() && (!onPlan || step.AskBecause == ""):
+		return incident.OverruledReason
 	case !onPlan:
 		return "it is not in the engine's plan, which blames " + i.Cause.Culprit
 	case step.AskBecause != "":
@@ -124,6 +133,8 @@ func (p *Policy) needsApproval(i *incident.Incident, step incident.Step, onPlan 
 		return incident.DissentReason
 	case i.Acked.By != "":
 		return i.Acked.By + " has acknowledged the incident"
+	case i.DeniedForGood() != nil:
+		return fmt.Sprintf("%s was %s", i.DeniedForGood().Step, i.DeniedForGood().Detail)
 	// After a mild step was turned down, the plan falls back on a harsher one. That must not run unasked.
 	case slices.ContainsFunc(i.Fixes, turnedDown):
 		return "an earlier step was denied or left unanswered"

@@ -33,7 +33,7 @@ type receipt struct {
 // RecordToolCall serves op.RecordToolCall.
 func (t *Team) RecordToolCall(ctx context.Context, call api.ToolCall) (api.Receipt, error) {
 	// Taking the lock creates files, which a healthy host must not get.
-	if before, err := t.ledger.Read(ctx); err != nil || len(before.Active()) == 0 {
+	if before, err := t.ledger.Read(ctx); err != nil || !t.wantsEvidence(ctx, before) {
 		return api.Receipt{}, err
 	}
 	var answer api.Receipt
@@ -62,6 +62,15 @@ func (t *Team) RecordToolCall(ctx context.Context, call api.ToolCall) (api.Recei
 		return api.Receipt{}, err
 	}
 	return answer, nil
+}
+
+// wantsEvidence reports whether an incident is going on or has just ended, or agents are at work on an older one.
+func (t *Team) wantsEvidence(ctx context.Context, state *ledger.State) bool {
+	if len(state.Incidents) > 0 {
+		return true
+	}
+	var lastEntry time.Time
+	return t.store.LoadFact(ctx, history.LateInquiry, &lastEntry) == nil && state.Now.Sub(lastEntry).Abs() < incident.RoundLife
 }
 
 func isAbout(call api.ToolCall, i *incident.Incident) bool {

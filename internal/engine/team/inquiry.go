@@ -9,14 +9,12 @@ import (
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/engine/ledger"
+	"hermes-sre/internal/history"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/text/redact"
 )
 
-const (
-	longestEntry = 800 // characters
-	entriesKept  = incident.CallBudget
-)
+const entriesKept = incident.CallBudget
 
 // move is one entry on its way into an incident. A refusal leaves the incident unsaved.
 type move struct {
@@ -42,32 +40,41 @@ func (t *Team) RecordFinding(ctx context.Context, request api.FindingRequest) (*
 	if step.Action != "" && entry.Kind == incident.ReviewEntry {
 		m.named = &step
 	}
-	return t.ledger.Change(ctx, request.IncidentID, func(state *ledger.State, i *incident.Incident) error {
+	return t.ledger.Amend(ctx, request.IncidentID, func(state *ledger.State, i *incident.Incident) error {
 		m.i, m.q, m.receipts, m.At, m.By = i, &i.Inquiry, t.receipts(ctx), state.Now.UTC(), api.CallerOf(ctx).String()
 		if m.Kind == incident.OutsideEntry {
 			outside := outsideEvidence(request.Source, m.Text)
 			keepEvidence(m.q, outside)
 			m.Cites = []string{outside.ID}
 		}
-		return m.record()
+		if err := m.record(); err != nil || !i.Ended() {
+			return err
+		}
+		return t.store.SaveFact(ctx, history.LateInquiry, m.At)
 	})
 }
 
 func entryOf(request api.FindingRequest) (incident.Entry, error) {
-	entry := incident.Entry{Kind: request.Kind, Text: redact.Clean(request.Text, longestEntry), Cites: splitIDs(request.Evidence)}
+	entry := incident.Entry{Kind: request.Kind, Text: redact.Clean(request.Text, incident.MaxClaim), Cites: splitIDs(request.Evidence)}
 	if isVerdictOnPlan(entry.Kind) || entry.Kind == incident.BriefEntry {
 		entry.Plan = redact.Clean(request.Plan, 40)
 	}
-	var fault string
+	if entry.Kind == incident.CauseEntry {
+		entry.Culprit, entry.Remedy = redact.Clean(request.Culprit, incident.MaxCulprit), redact.Clean(request.Remedy, incident.MaxClaim)
+		entry.Agrees = request.Agrees
+	}
+	fault := checkWords(request.Text, request.Culprit, request.Remedy)
 	switch {
+	case fault != "":
+	case entry.Kind != incident.CauseEntry && (request.Culprit+request.Remedy != "" || request.Agrees):
+		fault = "culprit, remedy and agrees go with the kind cause"
 	case !slices.Contains(incident.EntryKinds(), entry.Kind):
 		fault = "the kind must be one of " + strings.Trim(fmt.Sprint(incident.EntryKinds()), "[]")
-	case strings.TrimSpace(entry.Text) == "" || len([]rune(request.Text)) > longestEntry:
-		fault = fmt.Sprintf("the text must have 1 to %d characters", longestEntry)
 	case len(entry.Cites) > mostCited:
 		fault = fmt.Sprintf("an entry may cite %d ids; keep those that decide it", mostCited)
 	case entry.Kind.IsClaim() && len(entry.Cites) == 0:
-		fault = "a claim needs evidence; give the ids of the tool results that show it"
+		fault = "a claim needs evidence; give the ids of the tool results that show it. " +
+			"If results carry none, since the incident ended long ago, record the kind open first"
 	case entry.Kind == incident.CauseEntry && !slices.ContainsFunc(entry.Cites, isOwnEvidence):
 		fault = "a cause cannot rest on outside evidence alone; also cite a result from this host"
 	case entry.Kind == incident.OutsideEntry && strings.TrimSpace(request.Source) == "":
@@ -99,7 +106,7 @@ func (m *move) record() error {
 	}
 	m.q.Entries = append(m.q.Entries, m.Entry)
 	take := m.investigate
-	if m.Plan != "" || isVerdictOnPlan(m.Kind) || m.Kind == incident.BriefEntry || (m.q.Review.Stage == incident.UnderWay && isRemark(m.Kind)) {
+	if m.Plan != "" || isVerdictOnPlan(m.Kind) || m.Kind == incident.BriefEntry || (m.isReviewing() && isRemark(m.Kind)) {
 		take = m.review
 	}
 	round, err := take()
@@ -107,6 +114,9 @@ func (m *move) record() error {
 	dropOldest(m.q)
 	return err
 }
+
+// isReviewing is false once the incident has ended, since there is then no plan left to review.
+func (m *move) isReviewing() bool { return m.q.Review.Stage == incident.UnderWay && !m.i.Ended() }
 
 // isRemark reports whether an entry of this kind decides nothing, and so fits any round.
 func isRemark(kind incident.EntryKind) bool {
@@ -119,7 +129,8 @@ func (m *move) isRepeat() bool {
 		return false
 	}
 	last := m.q.Entries[len(m.q.Entries)-1]
-	return last.Kind == m.Kind && last.Text == m.Text && last.Plan == m.Plan && slices.Equal(last.Cites, m.Cites)
+	return last.Kind == m.Kind && last.Text == m.Text && last.Plan == m.Plan && slices.Equal(last.Cites, m.Cites) &&
+		last.Culprit == m.Culprit && last.Remedy == m.Remedy && last.Agrees == m.Agrees
 }
 
 // dropOldest bounds a record that retries have let grow.
@@ -140,11 +151,11 @@ func (m *move) investigate() (round int, err error) {
 	switch {
 	case v.Stage == incident.Blocked:
 		return 0, api.Forbidden.Errorf("the investigation of %s is blocked: %s. %s", m.i.ID, v.Why, m.onlyAPerson())
-	case m.q.Review.Stage == incident.UnderWay:
+	case m.isReviewing():
 		return 0, api.BadRequest.Errorf("a review of %s is under way; end it with a verdict and a brief first", incident.PlanID(m.q.Review.Steps))
 	case v.Stage == incident.UnderWay:
-	case m.Kind != incident.OpenEntry:
-		return 0, api.BadRequest.Errorf("%s has no open round; begin one with the kind open, or review", m.i.ID)
+	case m.Kind != incident.OpenEntry && m.Kind != incident.CauseEntry:
+		return 0, api.BadRequest.Errorf("%s has no open round; begin one with the kind open, cause or review", m.i.ID)
 	case v.Round >= incident.MostRounds:
 		return 0, api.Forbidden.Errorf("%s has had its %d rounds of investigation. %s", m.i.ID, incident.MostRounds, m.onlyAPerson())
 	default:
@@ -183,12 +194,12 @@ func (m *move) judgeCause() error {
 	case !looksAgain(m.Entry, v.Cause, m.receipts):
 		return api.BadRequest.Errorf("a confirmation needs a result from after the cause was recorded; " +
 			"make a call that could refute the cause, and cite its id")
+	case m.i.Confirmed != nil && m.i.Confirmed.Trusted():
+		return api.Forbidden.Errorf("%s has approved a cause for %s, so only a person can replace it, with `hermes-sre cause approve %s`",
+			m.i.Confirmed.ApprovedBy, m.i.ID, m.i.ID)
 	default:
+		m.i.Confirm(m.At, m.By, *m.i.Claimed())
 		v.Stage = incident.Confirmed
-		m.i.Record(m.At, "claim_confirmed", m.By, v.Cause.Text)
-		if m.i.Status == incident.Escalated && len(m.i.Plan) == 0 {
-			m.i.Escalate(m.At, Conclusion(m.i.Inquiry))
-		}
 	}
 	return nil
 }
@@ -216,20 +227,16 @@ func runOutOfCalls(i *incident.Incident, now time.Time) {
 	contest(i, now, "", "the review did not finish: "+why)
 }
 
-// Conclusion is what a person is told of an investigation that has ended, or "".
+// Conclusion is what a person is told of an investigation that is blocked, or "".
 func Conclusion(q incident.Inquiry) string {
-	switch v := q.Investigation; v.Stage {
-	case incident.Confirmed:
-		return "Agents found a cause, which is their claim and no measurement: " +
-			redact.Clean(strings.TrimSuffix(v.Cause.Text, "."), incident.MaxSummary) + ". A person must decide."
-	case incident.Blocked:
-		text := "The investigation is blocked: " + v.Why + ". A person must look."
-		if ruledOut := q.Texts(incident.RuledOutEntry, incident.RejectEntry); len(ruledOut) > 0 {
-			text += " Ruled out: " + redact.Clean(strings.Join(ruledOut, "; "), 600) + "."
-		}
-		return text
+	if q.Investigation.Stage != incident.Blocked {
+		return ""
 	}
-	return ""
+	text := "The investigation is blocked: " + q.Investigation.Why + ". A person must look."
+	if ruledOut := q.Texts(incident.RuledOutEntry, incident.RejectEntry); len(ruledOut) > 0 {
+		text += " Ruled out: " + redact.Clean(strings.Join(ruledOut, "; "), 600) + "."
+	}
+	return text
 }
 
 // OpenRound says why an agent may not ask for a fix now, or returns "". It never holds the watchdog or an approval.

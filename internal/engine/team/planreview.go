@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/engine/ledger"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/text/redact"
 )
@@ -22,6 +23,8 @@ func (m *move) review() (round int, err error) {
 	r := &m.q.Review
 	plan := incident.PlanID(r.Steps)
 	switch {
+	case m.i.Ended():
+		err = ledger.ErrEnded(m.i)
 	case m.Kind == incident.ReviewEntry:
 		err = m.openReview()
 	case r.Stage != incident.UnderWay:
