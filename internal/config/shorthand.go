@@ -4,6 +4,7 @@ import (
 	"net"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,6 +35,8 @@ func spelledOut(node *yaml.Node, target reflect.Type) *yaml.Node {
 	switch {
 	case isShorthand && isOneValue(node):
 		return holding(yaml.MappingNode, scalar(group.mainKey()), node)
+	case target == reflect.TypeFor[Channel]():
+		return withRecipientsJoined(node)
 	case target.Kind() != reflect.Slice:
 	case target.Elem().Kind() == reflect.Struct && spelledOut(node, target.Elem()).Kind == yaml.MappingNode && len(node.Content)+len(node.Value) > 0:
 		return holding(yaml.SequenceNode, node)
@@ -45,6 +48,25 @@ func spelledOut(node *yaml.Node, target reflect.Type) *yaml.Node {
 		return holding(yaml.SequenceNode, entries...)
 	}
 	return node
+}
+
+// withRecipientsJoined takes a list of e-mail addresses for "to", which is one value in every other type of channel.
+func withRecipientsJoined(channel *yaml.Node) *yaml.Node {
+	var given struct {
+		Type string
+		To   []string
+	}
+	if channel.Decode(&given) != nil || !strings.EqualFold(given.Type, Email) {
+		return channel
+	}
+	joined := *channel
+	joined.Content = slices.Clone(channel.Content)
+	for n := 1; n < len(joined.Content); n += 2 {
+		if key := joined.Content[n-1]; key.Value == "to" {
+			joined.Content[n] = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.Join(given.To, ", "), Line: key.Line}
+		}
+	}
+	return &joined
 }
 
 // isOneValue rules out a list whose dashes lack their space, a tag, and a word that is meant as a switch and not as a name.

@@ -31,6 +31,7 @@ func TestValuesAreTakenAsPeopleTypeThem(t *testing.T) {
 		"notify: {type: slack, severities: p0}": "notify: [{type: slack, severities: [P0]}]",
 
 		"probes: [{url: '[::1]:80', expect_status: 204, timeout_seconds: 2s}]":   "probes: [{url: 'http://[::1]:80', expect_status: 204, timeout_seconds: 2}]",
+		"notify: {type: email, to: [a@example.com, b@example.com]}":              "notify: [{type: email, to: 'a@example.com, b@example.com'}]",
 		"quiet_hours: {start: 22:00, end: 06:00, days: [Saturday, Sun]}":         "quiet_hours: [{start: 22:00, end: 06:00, days: [sat, sun]}]",
 		"remediation_allowlist: {restart_services: nginx, max_log_age_days: 2w}": "remediation_allowlist: {restart_services: [nginx], max_log_age_days: 14}",
 	} {
