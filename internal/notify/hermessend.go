@@ -20,9 +20,10 @@ import (
 )
 
 const (
-	hermesText    = 3500
-	hermesTimeout = 30 * time.Second
-	hermesUsage   = 2 // its exit code for a bad target
+	hermesText  = 3500
+	hermesUsage = 2 // its exit code for a bad target
+	// hermesTimeout is long, because Hermes takes seconds of CPU to start, and a page may be about a host that has none to spare.
+	hermesTimeout = 3 * time.Minute
 )
 
 // attachment makes Hermes upload the file whose path follows.
@@ -65,6 +66,8 @@ func sendThroughHermes(ctx context.Context, to target, m Message) error {
 		Purpose: "sends a notification", Args: []string{program, "send", "--to", to.to}, Input: []byte(text), Timeout: hermesTimeout,
 	})
 	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return errors.New("`hermes send` did not finish in time; the host may be too busy, or the chat service out of reach")
 	case err != nil:
 		return fmt.Errorf("`hermes send` failed: %w", err)
 	case output.Status == 0:
