@@ -52,13 +52,14 @@ hermes_home=${HERMES_HOME:-$HOME/.hermes}
 has_hermes() { [[ -d $hermes_home && $(ls -A "$hermes_home") != dashboard.html ]]; }
 has_service() { [[ -e /etc/systemd/system/hermes-sre.service ]]; }
 
-# sudo drops the directories in which Go is usually installed from the PATH.
+# sudo drops the directories in which Go is usually installed from the PATH, so the caller's own login is asked first.
 find_go() {
-  PATH=$PATH:/usr/local/go/bin:/snap/bin command -v go && return
-  [[ $EUID == 0 && -n ${SUDO_USER:-} ]] || return
   local root
-  root=$(runuser -l "$SUDO_USER" -c 'go env GOROOT' 2>/dev/null </dev/null | tail -n 1)
-  [[ -x $root/bin/go ]] && echo "$root/bin/go"
+  if [[ $EUID == 0 && -n ${SUDO_USER:-} ]]; then
+    root=$(runuser -l "$SUDO_USER" -c 'go env GOROOT' 2>/dev/null </dev/null | tail -n 1)
+    [[ $root && -x $root/bin/go ]] && echo "$root/bin/go" && return
+  fi
+  PATH=$PATH:/usr/local/go/bin:/snap/bin command -v go
 }
 
 # The new program replaces the old in one move, so a failed build or a running server comes to no harm.
