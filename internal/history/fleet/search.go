@@ -17,6 +17,9 @@ import (
 // MaxListed bounds the faults in one answer, and also their victims.
 const MaxListed = 10_000
 
+// manyMatches is the most that a search sorts.
+const manyMatches = 20_000
+
 const newestFirst = " ORDER BY opened_at DESC, uid DESC"
 
 // Search answers a query as history.Store does. The limit counts faults: the victims that match follow their culprit.
@@ -65,7 +68,7 @@ func (db *DB) withVictims(ctx context.Context, faults []*incident.Incident, sele
 }
 
 // search reads the newest incidents, where it also finds parts of words. Only if they leave room does it look whole words
-// up in the index. So a common word never has the database sort its every match.
+// up in the older ones.
 type search struct {
 	// filtered is the query's filter, and matching adds its words.
 	filtered, matching selection
@@ -140,19 +143,37 @@ func (s *search) findHits(ctx context.Context, conn *pgx.Conn) (history.Found, e
 	case s.filtered.args["tokens"] == "":
 		return history.Found{Shallow: true}, nil
 	}
-	// For words that are common and never meet, the planner expects many rows, and would read the whole table.
-	if _, err := conn.Exec(ctx, "SET LOCAL enable_seqscan = off"); err != nil {
-		return history.Found{}, err
-	}
-	err = s.add(ctx, conn, s.filtered.where+" AND opened_at <= @boundary::timestamptz AND tokens @@ @tokens::text::tsquery")
+	err = s.addOlder(ctx, conn)
 	return history.Found{Capped: len(s.hits)-recent >= max(history.Ranked, s.limit), Shallow: len(s.hits) == recent}, err
 }
 
+// addOlder chooses the index itself, since the planner cannot know how often several words meet.
+// It sorts the matches if they are few. If they are many, it soon has enough by going back in time.
+func (s *search) addOlder(ctx context.Context, conn *pgx.Conn) error {
+	older := s.filtered.where + " AND opened_at <= @boundary::timestamptz AND tokens @@ @tokens::text::tsquery"
+	if _, err := conn.Exec(ctx, "SET LOCAL enable_seqscan = off"); err != nil {
+		return err
+	}
+	s.filtered.args["many"] = manyMatches
+	var many bool
+	err := conn.QueryRow(ctx, `WITH matches AS MATERIALIZED (SELECT FROM hermes_sre.incidents WHERE `+older+`)
+		SELECT EXISTS (SELECT FROM matches OFFSET @many)`, s.filtered.args).Scan(&many)
+	if err != nil {
+		return err
+	} else if !many {
+		return s.add(ctx, conn, older+" OFFSET 0")
+	}
+	if _, err := conn.Exec(ctx, "SET LOCAL enable_bitmapscan = off"); err != nil {
+		return err
+	}
+	return s.add(ctx, conn, older)
+}
+
 // add scores the newest matches among some candidates.
-// Each OFFSET 0 fixes the order of the work: select, sort, and only then read as many texts as are needed.
+// An OFFSET 0 fixes the order of the work: select, sort, and only then read as many texts as are needed.
 func (s *search) add(ctx context.Context, conn *pgx.Conn, candidates string) error {
 	rows, _ := conn.Query(ctx, `SELECT host, uid, words FROM (
-			SELECT * FROM (SELECT host, uid, opened_at, ended_at, cause_uid, words FROM hermes_sre.incidents WHERE `+candidates+` OFFSET 0) chosen
+			SELECT * FROM (SELECT host, uid, opened_at, ended_at, cause_uid, words FROM hermes_sre.incidents WHERE `+candidates+`) chosen
 			`+newestFirst+` OFFSET 0
 		) incidents WHERE words ILIKE ALL(@patterns::text[]) AND `+s.matching.isFault()+` LIMIT @ranked`, s.matching.args)
 	var h hit
