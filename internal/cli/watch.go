@@ -77,7 +77,10 @@ func (w *watchCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w.member = daemon.NewMember(engine, w.store, w.Machine, log, version())
+	watchdog := &daemon.Watchdog{Engine: engine, Clock: w.Clock, Log: log, Wake: &daemon.Alarm{}, AfterRound: w.dispatcher.AfterRound}
+	watchdog.Units, _ = w.Machine.(daemon.UnitSignals)
+	w.member = watchdog.NewMember(w.store, w.Machine, version())
+	watchdog.Join(w.member, w.Machine, w.dispatcher)
 	if w.showBaseline {
 		return w.printBaseline(ctx, cfg)
 	}
@@ -97,8 +100,6 @@ func (w *watchCommand) run(ctx context.Context) error {
 	if cfg.HasReportedJobs() && slices.Contains(w.JobReports, jobreport.Spool) {
 		_ = jobreport.MakeSpool() // it may exist, and otherwise the reports go to the next directory
 	}
-	watchdog := &daemon.Watchdog{Engine: engine, Clock: w.Clock, Log: log, Wake: &daemon.Alarm{}, AfterRound: w.dispatcher.AfterRound}
-	watchdog.Units, _ = w.Machine.(daemon.UnitSignals)
 	if !w.noNotify {
 		w.dispatcher.Start(ctx, engine, w.store)
 	}

@@ -10,16 +10,21 @@ import (
 
 // Alarm wakes the watchdog for a poll. The zero value is ready, and safe for concurrent use.
 type Alarm struct {
-	mu        sync.Mutex
-	rung      bool
-	interrupt context.CancelFunc
+	mu           sync.Mutex
+	rung, nudged bool
+	interrupt    context.CancelFunc
 }
 
 // Ring ends the present wait, or else the next one.
-func (a *Alarm) Ring() {
+func (a *Alarm) Ring() { a.raise(&a.rung) }
+
+// Nudge does too, but asks only for a recheck, which brings no symptom nearer to being confirmed.
+func (a *Alarm) Nudge() { a.raise(&a.nudged) }
+
+func (a *Alarm) raise(flag *bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.rung = true
+	*flag = true
 	if a.interrupt != nil {
 		a.interrupt()
 	}
@@ -34,7 +39,7 @@ func (a *Alarm) sleep(ctx context.Context, clock host.Clock, d time.Duration) bo
 	defer cancel()
 	a.mu.Lock()
 	a.interrupt = cancel
-	if a.rung {
+	if a.rung || a.nudged {
 		cancel()
 	}
 	a.mu.Unlock()
@@ -44,6 +49,6 @@ func (a *Alarm) sleep(ctx context.Context, clock host.Clock, d time.Duration) bo
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	rung := a.rung
-	a.rung, a.interrupt = false, nil
+	a.rung, a.nudged, a.interrupt = false, false, nil
 	return rung
 }

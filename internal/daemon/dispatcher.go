@@ -28,6 +28,7 @@ type Dispatcher struct {
 	engine   *engine.Engine
 	store    *history.Store
 	notifier *notify.Notifier
+	fleet    notify.Fleet
 	log      *slog.Logger
 	stopping <-chan struct{}
 
@@ -68,6 +69,7 @@ func (d *Dispatcher) Start(ctx context.Context, engine *engine.Engine, store *hi
 	d.engine, d.store, d.log, d.stopping = engine, store, d.Log.structured(), ctx.Done()
 	d.polled, d.diagnosed = make(chan struct{}, 1), make(chan struct{}, 1)
 	d.notifier = notify.New(store, d.log)
+	d.notifier.Join(d.fleet)
 	d.startWorkers()
 }
 

@@ -7,21 +7,40 @@ import (
 	"time"
 
 	"hermes-sre/internal/config"
-	"hermes-sre/internal/engine"
+	"hermes-sre/internal/engine/peers"
 	"hermes-sre/internal/history"
 	"hermes-sre/internal/history/fleet"
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/incident"
 )
 
 // shutdownQuestionTimeout leaves the last heartbeat most of its time.
 const shutdownQuestionTimeout = 500 * time.Millisecond
 
 // NewMember returns the watchdog's part in the fleet. It does no I/O.
-func NewMember(engine *engine.Engine, store *history.Store, machine host.Observer, log *Log, release string) *fleet.Member {
+func (w *Watchdog) NewMember(store *history.Store, machine host.Observer, release string) *fleet.Member {
 	return fleet.NewMember(fleet.MemberOptions{
-		Store: store, Config: engine.Config, Release: release, Changed: log.contact,
+		Store: store, Config: w.Engine.Config, Release: release,
 		Presence: func(ctx context.Context, last bool) fleet.Presence { return presenceOf(ctx, machine, last) },
+		Changed: func(before, now fleet.Contact) {
+			w.Log.contact(before, now)
+			w.peers.Wake()
+		},
 	})
+}
+
+// Join lets the engine and the dispatcher go by the notes of other hosts. It must come before any of them starts, and needs Wake.
+func (w *Watchdog) Join(board peers.Board, machine host.Observer, d *Dispatcher) {
+	w.peers = peers.New(peers.Options{Board: board, Machine: machine, Config: w.Engine.Config, Told: d.heard, Changed: w.Wake.Nudge})
+	w.Engine.Join(w.peers)
+	d.fleet = w.peers
+}
+
+func (d *Dispatcher) heard(uid string) incident.Severity {
+	if d.notifier == nil {
+		return ""
+	}
+	return d.notifier.Heard(uid)
 }
 
 func presenceOf(ctx context.Context, machine host.Observer, last bool) fleet.Presence {

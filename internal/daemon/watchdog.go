@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hermes-sre/internal/engine"
+	"hermes-sre/internal/engine/peers"
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/phase/verify"
 )
@@ -25,6 +26,7 @@ type Watchdog struct {
 
 	pulse    pulse
 	failures failures
+	peers    *peers.Peers
 }
 
 // Run polls until ctx ends. No failure of a source or of the history ends it.
@@ -34,6 +36,9 @@ func (w *Watchdog) Run(ctx context.Context) {
 	stopped := w.Engine.RecordRun(ctx)
 	defer stopped()
 	go w.pulse.feedSystemd(ctx)
+	if w.peers != nil {
+		go w.peers.Run(ctx)
+	}
 	if w.Units != nil {
 		go w.Units.OnUnitFailure(ctx, func(unit string) { w.confirmFailure(ctx, unit) })
 	}

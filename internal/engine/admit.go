@@ -188,6 +188,9 @@ func withSteps(plan, more []incident.Step) []incident.Step {
 // once a full disk is cleaned, all that is left to see is that the service crashed, and that is not the cause.
 func (a *admission) knowsBetter(i *incident.Incident, finding incident.Finding) bool {
 	old, found := i.Cause, finding.Cause
+	if replaces, decided := a.loop.relinks(old, found); decided {
+		return replaces
+	}
 	same := old.Kind == found.Kind && (old.Culprit == found.Culprit || areInstances(old.Culprit, found.Culprit))
 	firstGoesOn := finding.Root != i.Root && slices.ContainsFunc(a.findings, func(f incident.Finding) bool { return f.Root == i.Root })
 	switch {
@@ -216,7 +219,7 @@ func replacesAGuess(i *incident.Incident, finding incident.Finding) bool {
 // hasNewFigures reports whether the finding has the recorded cause, with a cure where there was none, a figure that has moved,
 // or more instances that have failed.
 func hasNewFigures(i *incident.Incident, finding incident.Finding) bool {
-	if finding.Root != i.Root || finding.Cause.Kind != i.Cause.Kind || len(i.Ran()) > 0 {
+	if finding.Root != i.Root || finding.Cause.Kind != i.Cause.Kind || finding.Cause.Host != i.Cause.Host || len(i.Ran()) > 0 {
 		return false
 	}
 	if len(i.Plan) == 0 && len(finding.Plan) > 0 {

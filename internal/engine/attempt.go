@@ -42,6 +42,7 @@ func (f *fixer) claim(step incident.Step) (release func(), err error) {
 // try asks policy about a step, and runs it, requests approval or records why not. The intent is stored before the action, and the outcome after.
 func (f *fixer) try(ctx context.Context, a attempt) (api.FixResult, error) {
 	prepared := f.prepare(ctx, a.incident, a.step)
+	turn := f.askForTurn(ctx, a, prepared)
 	obstacle := f.changedSincePoll(ctx, prepared.Step, a.assessment)
 	release := func() {}
 	defer func() { release() }()
@@ -65,6 +66,7 @@ func (f *fixer) try(ctx context.Context, a attempt) (api.FixResult, error) {
 			approver = a.approval.ApprovedBy
 		}
 		r := f.policy.Rule(state, i, prepared, a.assessment.plan, approver)
+		brake(state, i, &r, turn)
 		if r.Decision == api.Run && obstacle != "" {
 			r.Decision, r.Reason = api.Hold, obstacle
 		}

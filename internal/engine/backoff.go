@@ -71,6 +71,7 @@ func (l *Loop) rate(i *incident.Incident, s *snapshot) (severity incident.Severi
 func (l *Loop) circumstances(state *ledger.State, i *incident.Incident, s *snapshot) string {
 	_, silenced := state.SilenceOver(i)
 	text := fmt.Sprintf("%p %t %s %v %v", l.config(), silenced, i.Status, i.Retried.At, i.Acked.At)
+	text += l.linkKey(i)
 	for _, symptom := range i.Symptoms {
 		text += fmt.Sprint(" ", s.Shows(symptom.Kind, symptom.Subject))
 	}

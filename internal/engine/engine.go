@@ -18,6 +18,7 @@ import (
 	"hermes-sre/internal/engine/inspect"
 	"hermes-sre/internal/engine/learn"
 	"hermes-sre/internal/engine/ledger"
+	"hermes-sre/internal/engine/peers"
 	"hermes-sre/internal/engine/policy"
 	"hermes-sre/internal/engine/team"
 	"hermes-sre/internal/history"
@@ -144,6 +145,7 @@ type core struct {
 	clock    host.Clock
 	store    *history.Store
 	ledger   *ledger.Ledger
+	peers    *peers.Peers
 	settings atomic.Pointer[config.Config]
 	// serviceMap returns what was seen while all was well.
 	serviceMap func(context.Context) survey.Map

@@ -138,6 +138,7 @@ func (l *Loop) round(ctx context.Context, counts bool) (*Round, error) {
 	}
 	unstored := l.keepUnrecorded(state, s, report.Findings, storeErr)
 	round.Incidents, round.Silences = slices.Concat(unstored, state.Incidents), state.Silences
+	l.tellPeers(ctx, round)
 	for _, symptom := range symptoms {
 		if !l.confirmed(symptom) && !owns(state.Active(), symptom) {
 			round.Unconfirmed = append(round.Unconfirmed, symptom)
@@ -171,7 +172,7 @@ func (l *Loop) confirmed(symptom incident.Symptom) bool {
 		needed = l.config().BreachesRequired
 	}
 	signalled := symptom.Kind == incident.UnitDown && slices.Contains(l.failed, symptom.Subject)
-	return l.only == "" && (signalled || l.streaks.Length(symptom.Key()) >= needed)
+	return l.only == "" && (signalled || isOfSilentHost(symptom) || l.streaks.Length(symptom.Key()) >= needed)
 }
 
 // measure rechecks each open incident against the poll, and takes no lock if there is none.

@@ -33,6 +33,7 @@ func (f *fixer) measure(state *ledger.State, i *incident.Incident, s *snapshot, 
 	f.expireNotice(state, i)
 	expireAlert(state, i)
 	f.noticeInterruption(state, i)
+	f.noteVictims(state, i)
 	if !s.isCurrentFor(i) || slices.ContainsFunc(i.Fixes, incident.Fix.InFlight) {
 		return &assessment{result: verify.Unmeasured, reading: "a fix is being applied"}
 	}

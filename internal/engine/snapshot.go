@@ -80,6 +80,7 @@ func (m *monitor) poll(ctx context.Context, detector *detect.Detector) (*snapsho
 	if err == nil {
 		s.Warn(s.warnings)
 		s.noteHalfRestarts()
+		m.noteSilentHosts(s)
 	}
 	return s, err
 }
@@ -132,8 +133,8 @@ func (m *monitor) explain(ctx context.Context, s *snapshot, symptoms []incident.
 	in.Allowed = allowed
 	in.Past, in.Known, in.Boots = m.past.samples(ctx, s.At.Add(-diagnosisPast)), m.past.serviceMap(ctx), m.past.boots(ctx)
 	in.Open, in.Archive = s.before.Active(), m.knownGood()
-	report, err := diagnose.Explain(ctx, in, symptoms)
-	report.Findings = append(groupInstances(report.Findings, s), warnings...)
+	report, err := diagnose.Explain(ctx, in, slices.DeleteFunc(slices.Clone(symptoms), isOfSilentHost))
+	report.Findings = append(m.withFleet(groupInstances(report.Findings, s), symptoms), warnings...)
 	return report, err
 }
 

@@ -20,6 +20,7 @@ const (
 	Changed  Event = "changed" // it got worse, has another cause, waits for approval, was escalated, or a fix ran
 	Reminder Event = "reminder"
 	Advised  Event = "advised"
+	Affected Event = "affected" // more hosts of the fleet suffer from it
 	Acked    Event = "acknowledged"
 	Silenced Event = "silenced"
 	Resolved Event = "resolved"
@@ -32,7 +33,7 @@ const (
 func (e Event) ends() bool { return e == Resolved || e == Closed }
 
 // isRemark reports whether the message only adds to a page, and so replaces none.
-func (e Event) isRemark() bool { return e == Advised || e == Acked || e == Silenced }
+func (e Event) isRemark() bool { return e == Advised || e == Acked || e == Silenced || e == Affected }
 
 // Message is what every channel is given. Its text is plain and redacted; a channel escapes and cuts it.
 type Message struct {
@@ -113,6 +114,9 @@ func compose(event Event, i *incident.Incident, now time.Time, inChat bool) Mess
 	case Acked:
 		m.headline("Acknowledged", i, i.Title)
 		m.say("%s has it.", i.Acked.By)
+	case Affected:
+		m.headline("Affected", i, i.Title)
+		m.sayAffected(i)
 	case Advised:
 		m.headline("Advice", i, i.Title)
 		m.say("A model's opinion (%s), not a measurement: %s", i.Advice.Model, i.Advice.Explanation)

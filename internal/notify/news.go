@@ -56,7 +56,7 @@ func (t *thread) noteSaid(i *incident.Incident) {
 		}
 	}
 	t.Root, t.Subject, t.Cause = i.AtFault(), i.Subject, causeOf(i)
-	t.Overtaken, t.rediagnosedAt = false, time.Time{}
+	t.Overtaken, t.rediagnosedAt, t.VictimsNamed = false, time.Time{}, len(i.Affected)
 }
 
 // gotWorse compares with the last page, since that is what people believe.

@@ -31,6 +31,7 @@ func (n *Notifier) delivered(m Message, c *worker) {
 		return
 	}
 	t.Delivered = true
+	t.noteHeard(m)
 	if c.audience != people {
 		return
 	}

@@ -35,6 +35,7 @@ type Notifier struct {
 	store   *history.Store
 	log     *slog.Logger
 	workers []*worker
+	fleet   Fleet
 	kick    chan struct{}
 	saving  sync.Mutex
 
@@ -126,7 +127,9 @@ func (n *Notifier) sweep(ctx context.Context, last bool) (waiting bool) {
 		if i.Ended() && n.outbox.Threads[uid].done() {
 			delete(n.incidents, uid)
 		}
-		waiting = waiting || (!i.Ended() && now.Sub(n.outbox.Threads[uid].firstSeen) < nextStepWait)
+		if t := n.outbox.Threads[uid]; !i.Ended() {
+			waiting = waiting || now.Sub(t.firstSeen) < nextStepWait || t.awaitsFleet()
+		}
 	}
 	n.prune(now)
 	n.mu.Unlock()

@@ -22,6 +22,7 @@ func (m *Message) page(i *incident.Incident, now time.Time, inChat bool) {
 		m.tell("It replaces my own diagnosis: " + i.Cause.Told()[0])
 	}
 	m.tell(alsoDown(i), prose.FailedRequests(i))
+	m.sayAffected(i)
 	m.sayHistory(i)
 	m.sayFixes(i, now)
 	m.sayWanted(i, inChat)
@@ -104,6 +105,7 @@ func (m *Message) sayEnd(i *incident.Incident, now time.Time) {
 	}
 	m.tell(lasted, proof)
 	m.tell(prose.Cause(i))
+	m.sayAffected(i)
 	m.sayFixes(i, now)
 	if len(i.Ran()) == 0 {
 		m.say("No fix of mine ran: it passed, or somebody else fixed it.")

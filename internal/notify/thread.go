@@ -39,6 +39,7 @@ type thread struct {
 	Cause string `json:"cause,omitempty"`
 	// Overtaken is set when the last word on the same thing was the late end of an earlier incident.
 	Overtaken bool `json:"overtaken,omitempty"`
+	fleetThread
 
 	firstSeen, refreshedAt time.Time
 	// rediagnosedAt is when the diagnosis was first seen to differ from Cause.
@@ -73,6 +74,7 @@ func (n *Notifier) follow(i *incident.Incident, now time.Time, last bool) {
 		n.outbox.changed = n.outbox.changed || !t.Held
 		t.Held = true
 		n.keepAlive(t, i, now)
+	case t.SentAt.IsZero() && n.leaveToFleet(t, i, now, last):
 	case t.SentAt.IsZero():
 		if undecided := i.Status == incident.Open && i.Next == ""; !undecided || last || now.Sub(t.firstSeen) >= nextStepWait {
 			n.page(t, Opened, i, now)
@@ -116,6 +118,7 @@ func (n *Notifier) update(t *thread, i *incident.Incident, now time.Time) {
 	}
 	sendOnce(Acked, i.Acked.At)
 	sendOnce(Advised, i.Advice.At)
+	n.nameVictims(t, i, now)
 }
 
 // repeatAfter doubles from the cooldown up to a day.

@@ -25,6 +25,13 @@ const (
 		RETURNING writes, coalesce((SELECT boot_id <> $5 FROM previous), false)`
 )
 
+// The states that a heartbeat reports.
+const (
+	Running  = "running"
+	Stopped  = "stopped"
+	ShutDown = "shutdown"
+)
+
 // BeatInterval is the time between two heartbeats.
 func BeatInterval(cfg *config.Config) time.Duration {
 	return min(max(cfg.PollInterval.Duration(), time.Second), cfg.Fleet.DeadAfter.Duration()/4)
@@ -108,11 +115,11 @@ func (s *session) beat(ctx context.Context, last bool) error {
 	if s.options.Presence != nil {
 		presence = s.options.Presence(ctx, last)
 	}
-	state := "running"
+	state := Running
 	if last && presence.ShuttingDown {
-		state = "shutdown"
+		state = ShutDown
 	} else if last {
-		state = "stopped"
+		state = Stopped
 	}
 	addresses := append([]netip.Addr{}, presence.Addresses[:min(len(presence.Addresses), maxAddresses)]...)
 	cfg := s.options.Config()

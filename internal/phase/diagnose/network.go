@@ -52,7 +52,7 @@ func missingRoute(s *scene, at visit) *candidate {
 		return nil
 	}
 	found := &candidate{
-		kind: cause.NoRoute, category: incident.Network, grade: confirmed, root: node{addressNode, at.endpoint.Host()},
+		kind: cause.NoRoute, category: incident.Network, grade: confirmed, root: node{addressNode, at.endpoint.Host()}, remote: result,
 		summary:  fmt.Sprintf("There is no route to %s: the network or the host is unreachable", at.endpoint),
 		evidence: []fact{{"network", result.Detail}},
 		remedy:   "Restore the route or the link, and find out what removed it before restarting the network.",
@@ -93,6 +93,7 @@ func remoteFailure(s *scene, at visit) *candidate {
 		remedy: "Look at that machine, and at the network on the way to it.",
 	}
 	result := s.dial(at)
+	found.remote = result
 	switch {
 	case result.Failure == host.Refused:
 		found.summary = fmt.Sprintf("%s, on another machine, refuses connections", at.endpoint)

@@ -50,6 +50,8 @@ type candidate struct {
 	process host.Process
 	// behind is an address that the node itself blames. It replaces the node's other dependencies.
 	behind survey.Endpoint
+	// remote is what came of connecting, if the walk ends at another machine.
+	remote host.ProbeResult
 }
 
 // trail is a candidate with the path that led to it from a symptom.
