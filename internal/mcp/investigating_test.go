@@ -44,6 +44,18 @@ func TestAnEditThatRanWellIsFoundFromTheURLThatItBroke(t *testing.T) {
 	r.call("diagnose", `{"subject": "`+orders+`"}`, orders+" answers 500", "INC-1")
 }
 
+func TestALinkThatAnEditorReplacedShowsItsEditedLines(t *testing.T) {
+	r := newRig(t)
+	r.WriteFile("/etc/nginx/shop.conf", fmt.Sprintf(shopSite, ""), 2*time.Hour)
+	r.Delete("/etc/nginx/nginx.conf")
+	r.Link("/etc/nginx/shop.conf", "/etc/nginx/nginx.conf")
+	r.Nginx.Restart()
+	r.watchFor(3)
+	r.Delete("/etc/nginx/nginx.conf")
+	r.WriteFile("/etc/nginx/nginx.conf", fmt.Sprintf(shopSite, "/"), 0)
+	r.call("read_config", `{"file": "/etc/nginx/nginx.conf"}`, `not loaded yet\n.*5 - proxy_pass .*8080;\n.*5 \+ proxy_pass .*8080/;`)
+}
+
 func TestNewCodeIsAChangeOfTheUnitThatRunsIt(t *testing.T) {
 	r := newRig(t)
 	r.Gateway.Set(func(unit *host.Unit) { unit.Directory = "/srv/shop" })

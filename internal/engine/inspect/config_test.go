@@ -114,6 +114,20 @@ func TestOnlyTheConfigsOfKnownProgramsAreRead(t *testing.T) {
 	}
 }
 
+func TestAnApplicationsConfigIsShownAndItsDataIsNot(t *testing.T) {
+	r := newConfigRig(t)
+	shop := r.Install(sim.Spec{Name: "shop"})
+	shop.Set(func(unit *host.Unit) {
+		unit.Directory, unit.Commands = "/srv/shop", [][]string{{"/usr/bin/gunicorn", "-c", "gunicorn.conf.py", "app.py"}}
+	})
+	r.WriteFile("/srv/shop/gunicorn.conf.py", "timeout = 1\n", 0)
+	r.WriteFile("/srv/shop/config.yaml", "port: 5433\n", 0)
+	for _, name := range []string{"customers.json", "app.py", ".env"} {
+		r.WriteFile("/srv/shop/"+name, hidden, 0)
+	}
+	r.readConfig(api.ConfigQuery{Unit: "shop"}, "1: timeout = 1", "1: port: 5433")
+}
+
 func TestAContainersConfigIsReadFromItsOwnFiles(t *testing.T) {
 	r := newConfigRig(t)
 	r.cfg.WatchedContainers = []string{"web"}

@@ -1,9 +1,11 @@
 package changes
 
 import (
+	"path"
 	"slices"
 	"time"
 
+	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/knowngood"
 	"hermes-sre/internal/text/human"
 )
@@ -80,20 +82,39 @@ func (from Sources) Deployments(since time.Time, units []string, codeOf knowngoo
 			copiedSince = record.Versions[0].Since
 		}
 		for _, root := range codeOf(from.Survey, unit) {
-			files := knowngood.ChangedCode(from.Machine, root, since, copiedSince)
-			// The files of one deployment make one change.
-			for len(files) > 0 {
-				batch := 1
-				for batch < len(files) && files[batch-1].Changed.Sub(files[batch].Changed) < time.Minute {
-					batch++
-				}
-				found = append(found, Change{At: files[0].Changed, Kind: Code, Unit: unit, Text: knowngood.CodeText(files[0], batch-1)})
-				files = files[batch:]
-			}
+			found = append(found, ofCode(knowngood.ChangedCode(from.Machine, root, since, copiedSince), unit, "")...)
 		}
 	}
 	for _, container := range from.Survey.Containers {
 		found = append(found, from.OnRecord(from.Archive.Record(knowngood.OfContainer(container.Name)), listedLines)...)
+		found = append(found, ofCode(from.codeIn(container, since), "", " in container "+container.Name)...)
 	}
 	return InOrder(slices.DeleteFunc(found, func(c Change) bool { return c.At.Before(since) }))
+}
+
+// codeIn lists the new code in the working directory of a container's first process, which is often a volume.
+func (from Sources) codeIn(container host.Container, since time.Time) []host.File {
+	processes := from.Survey.Processes()
+	at := slices.IndexFunc(processes, func(process host.Process) bool { return process.ContainerID == container.ID })
+	if at < 0 || !container.Selected {
+		return nil
+	}
+	detail, err := from.Machine.ProcessDetail(processes[at].PID)
+	if err != nil || !path.IsAbs(detail.Directory) || detail.Directory == "/" {
+		return nil
+	}
+	return knowngood.ChangedCode(from.Machine.FilesOf(processes[at].PID), detail.Directory, since, time.Time{})
+}
+
+// ofCode makes one change of the files of each deployment.
+func ofCode(files []host.File, unit, where string) (found []Change) {
+	for len(files) > 0 {
+		batch := 1
+		for batch < len(files) && files[batch-1].Changed.Sub(files[batch].Changed) < time.Minute {
+			batch++
+		}
+		found = append(found, Change{At: files[0].Changed, Kind: Code, Unit: unit, Text: knowngood.CodeText(files[0], batch-1) + where})
+		files = files[batch:]
+	}
+	return found
 }

@@ -44,7 +44,7 @@ func (d Difference) Cosmetic() bool {
 
 // Since lists how a subject's files differ from one of its versions.
 func (r *Reader) Since(record *Record, good *Version) []Difference {
-	return r.withLines(record.Subject, r.differences(record, good, r.onDisk(record.Subject)))
+	return r.withLines(record.Subject, good, r.differences(record, good, r.onDisk(record.Subject)))
 }
 
 // Between lists how a version differs from the one before it.
@@ -58,7 +58,7 @@ func (r *Reader) Between(subject string, before, after *Version) []Difference {
 			found = append(found, Difference{Before: was, At: after.LoadedAt})
 		}
 	}
-	return r.withLines(subject, withoutConsequences(append(found, additions(before, after)...)))
+	return r.withLines(subject, before, withoutConsequences(append(found, additions(before, after)...)))
 }
 
 func (r *Reader) differences(record *Record, good *Version, now Version) []Difference {
@@ -117,19 +117,30 @@ func withoutConsequences(found []Difference) []Difference {
 	})
 }
 
-func (r *Reader) withLines(subject string, found []Difference) []Difference {
+func (r *Reader) withLines(subject string, earlier *Version, found []Difference) []Difference {
 	var secrets redact.Secrets
 	if len(found) > 0 && !strings.HasPrefix(subject, OfContainer("")) {
 		secrets = r.Secrets(subject)
 	}
 	for n, d := range found {
-		before, knowsBefore := textOf(d.Before)
+		before, knowsBefore := textOf(earlier.behind(d.Before))
 		after, knowsAfter := textOf(d.After)
 		if knowsBefore && knowsAfter && d.After != nil {
 			found[n].Lines = changedLines(before, after, secrets)
 		}
 	}
 	return found
+}
+
+// behind returns the file that a link led to, and any other entry as it is. An editor such as sed replaces a link by an edited copy.
+func (v *Version) behind(e *Entry) *Entry {
+	if e == nil || e.Kind != ConfigLink {
+		return e
+	}
+	if at := slices.IndexFunc(v.Entries, func(file Entry) bool { return file.Name == e.Path }); at >= 0 {
+		return &v.Entries[at]
+	}
+	return e
 }
 
 func textOf(e *Entry) (text string, known bool) {

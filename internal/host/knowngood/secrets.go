@@ -12,7 +12,7 @@ import (
 var (
 	environmentFile = regexp.MustCompile(`^/etc/(default|sysconfig)/|/(\.env(\.[\w.-]+)?|[^/]+\.env|env|envvars|environment)$`)
 	keyEnding       = regexp.MustCompile(`\.(key|pem|crt|cer|p12|pfx|jks|keytab)$`)
-	keyName         = regexp.MustCompile(`(?i)secret|passw|pgpass|credential|token|userlist|shadow|netrc|(key|pass|pw).?file|cookie$|^id_|_key$|\.acl$`)
+	keyName         = regexp.MustCompile(`(?i)secret|passw|pgpass|credential|token|userlist|shadow|netrc|(key|pass|pw).?file|cookie$|^id_|^keys?\.|_key$|\.acl$`)
 	// passwordHash matches a line of a list of accounts, whatever the list is called.
 	passwordHash = regexp.MustCompile(`(?m)^[\w.@-]+:(?:!?\$\w+\$|\{[A-Z\d-]+\}|[^:\s]+:[\da-f]{32}$|[*!x]+:\d+:)`)
 

@@ -16,6 +16,12 @@ import (
 
 const maxIndent = 8
 
+var (
+	dataEnding    = regexp.MustCompile(`\.(json|ya?ml|xml)$`)
+	configName    = regexp.MustCompile(`(?i)conf|settings|application|compose`)
+	shellVariable = regexp.MustCompile(`^\s*(?:export\s+)?[A-Z_][A-Z\d_]*=`)
+)
+
 // Text is one file of a service, as far as somebody who is not root may see it.
 type Text struct {
 	// Path leads through no link. Name is the path by which the service finds it, if that is another.
@@ -102,6 +108,10 @@ func (r *Reader) show(e *Entry, main string, secrets redact.Secrets) Text {
 // looksLikeConfig judges the real path, since an include or a link can lead to any file.
 // A file that every user may read needs only to be included.
 func (r *Reader) looksLikeConfig(e *Entry, main string) bool {
+	// An application keeps data in these formats too, right beside its config.
+	if e.Guessed && dataEnding.MatchString(e.Path) && !host.Within("/etc", e.Path) {
+		return configName.MatchString(path.Base(e.Path))
+	}
 	if settingsEnding.MatchString(e.Path) {
 		return true
 	}
@@ -109,8 +119,6 @@ func (r *Reader) looksLikeConfig(e *Entry, main string) bool {
 	isBesideMain := strings.Count(directory, "/") > 1 && host.Within(directory, e.Path)
 	return !e.Guessed && (isBesideMain || r.MayRead(survey.Nobody, e.file))
 }
-
-var shellVariable = regexp.MustCompile(`^\s*(?:export\s+)?[A-Z_][A-Z\d_]*=`)
 
 // mostlySetsVariables recognises an environment file by its content, whatever it is called and whoever reads it.
 func mostlySetsVariables(settings []setting) bool {

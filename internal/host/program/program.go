@@ -45,6 +45,10 @@ type Facts struct {
 	// Messages are tried in their order. Extension names the plugin that the text of one blames, or returns "".
 	Messages  []Message
 	Extension func(text string) string
+	// For a program that runs a web server's scripts, ProjectFile marks a directory above a document root as the
+	// application's, and CodeDirs are where packages keep code that no document root leads to.
+	ProjectFile string
+	CodeDirs    []string
 	// Bans marks a program that shuts addresses out. Its explainer is asked about any client that cannot connect.
 	Bans bool
 

@@ -35,7 +35,13 @@ func (l List) CodeDirectories(s *survey.Survey, name string) []string {
 	unit := s.Unit(name)
 	facts := l.OfUnit(s, unit)
 	if facts != nil && facts.Runs == Pools {
-		directories = append(directories, l.scriptsSentTo(s, name)...)
+		directories = append(directories, facts.CodeDirs...)
+		for _, root := range l.scriptsSentTo(s, name) {
+			if _, err := s.Observer().Stat(path.Join(path.Dir(root), facts.ProjectFile)); err == nil && facts.ProjectFile != "" {
+				root = path.Dir(root)
+			}
+			directories = append(directories, root)
+		}
 	}
 	if facts == nil || facts.IsRuntime {
 		main, _ := s.Observer().ProcessDetail(unit.MainPID) // the unit's own setting is left

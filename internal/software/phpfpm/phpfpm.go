@@ -20,6 +20,8 @@ var Program = &software.Program{
 		Workers:     workers,
 		Messages:    messages,
 		Extension:   extensionIn,
+		ProjectFile: "composer.json",
+		CodeDirs:    []string{"/var/lib/wordpress/wp-content", "/srv/www/wp-content"},
 		Config: &survey.ConfigLayout{
 			Options:  []string{"--fpm-config", "-y"},
 			Defaults: []string{"/etc/php-fpm.conf", "/etc/php/php-fpm.conf", "/usr/local/etc/php-fpm.conf", "/etc/opt/remi/*/php-fpm.conf"},
