@@ -11,7 +11,7 @@ import (
 )
 
 func newBriefingCommand(app *app) *cobra.Command {
-	others := &fleet{profile: new(string)}
+	others := &otherHosts{profile: new(string)}
 	var where scope
 	command := &cobra.Command{
 		Use:   "briefing",
@@ -40,7 +40,7 @@ func newBriefingCommand(app *app) *cobra.Command {
 }
 
 // briefings reports an engine that does not answer in the briefing itself, since the message must still go out.
-func (a *app) briefings(ctx context.Context, others *fleet) ([]api.Briefing, error) {
+func (a *app) briefings(ctx context.Context, others *otherHosts) ([]api.Briefing, error) {
 	engine, err := a.engine()
 	if err != nil {
 		return nil, err

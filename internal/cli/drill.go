@@ -54,7 +54,7 @@ func newDrillCommand(app *app) *cobra.Command {
 			engine, alert := gym.Practice(scenario, seed)
 			app.notef("serving a simulated machine, seed %d. Alert: %s", seed, alert)
 			ctx := api.WithCaller(command.Context(), api.Caller{Account: "drill", Via: "mcp"})
-			return mcp.ServeStdio(ctx, engine, version(), app.Stdin, app.Stdout)
+			return mcp.ServeStdio(ctx, engine, nil, version(), app.Stdin, app.Stdout)
 		},
 	}
 	flags := command.Flags()

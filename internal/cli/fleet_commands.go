@@ -11,7 +11,7 @@ import (
 	"hermes-sre/internal/api/op"
 	"hermes-sre/internal/api/render"
 	"hermes-sre/internal/config"
-	fleetdb "hermes-sre/internal/history/fleet"
+	"hermes-sre/internal/history/fleet"
 	"hermes-sre/internal/software/all"
 )
 
@@ -28,7 +28,7 @@ func fleetURLInEnvironment() config.Secret {
 }
 
 // withFleet reads the settings only if the environment has no URL, since an administrator may have no right to them.
-func (a *app) withFleet(work func(*fleetdb.DB) error) error {
+func (a *app) withFleet(work func(*fleet.DB) error) error {
 	db, err := a.openFleet()
 	if err != nil {
 		return err
@@ -37,34 +37,34 @@ func (a *app) withFleet(work func(*fleetdb.DB) error) error {
 	return work(db)
 }
 
-func (a *app) openFleet() (*fleetdb.DB, error) {
+func (a *app) openFleet() (*fleet.DB, error) {
 	if url := fleetURLInEnvironment(); url != "" {
-		return fleetdb.OpenURL(url)
+		return fleet.OpenURL(url)
 	}
 	cfg, _, err := all.Schema().Load(a.configPath)
 	if err != nil {
 		return nil, err
 	}
-	return fleetdb.Open(cfg)
+	return fleet.Open(cfg)
 }
 
 func oneHostName(command *cobra.Command, args []string) error {
 	if err := cobra.ExactArgs(1)(command, args); err != nil {
 		return err
 	}
-	return fleetdb.CheckHostName(args[0])
+	return fleet.CheckHostName(args[0])
 }
 
 func newFleetInitCommand(app *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Create or migrate the schema of the fleet's database", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return app.withFleet(func(db *fleetdb.DB) error {
+			return app.withFleet(func(db *fleet.DB) error {
 				found, err := db.Init(command.Context())
 				if err != nil {
 					return err
 				}
-				result := map[string]int{"found_version": found, "schema_version": max(found, fleetdb.SchemaVersion)}
+				result := map[string]int{"found_version": found, "schema_version": max(found, fleet.SchemaVersion)}
 				return app.print(result, initText(found))
 			})
 		},
@@ -75,9 +75,9 @@ func initText(found int) string {
 	switch {
 	case found == 0:
 		return "The fleet's schema was created. Add each host with `hermes-sre fleet add HOST`."
-	case found < fleetdb.SchemaVersion:
-		return fmt.Sprintf("The fleet's schema was migrated from version %d to %d.", found, fleetdb.SchemaVersion)
-	case found > fleetdb.SchemaVersion:
+	case found < fleet.SchemaVersion:
+		return fmt.Sprintf("The fleet's schema was migrated from version %d to %d.", found, fleet.SchemaVersion)
+	case found > fleet.SchemaVersion:
 		return fmt.Sprintf("The fleet's schema has version %d, from a newer hermes-sre, and was left as it is.", found)
 	}
 	return fmt.Sprintf("The fleet's schema is up to date, at version %d.", found)
@@ -89,7 +89,7 @@ func newFleetAddCommand(app *app) *cobra.Command {
 		Long: "Make a role that can write only that host's rows, and print its URL. HOST is the host's host_name.\n" +
 			"The URL is not stored. Adding a host again gives it a new one, and the old one stops working.",
 		RunE: func(command *cobra.Command, args []string) error {
-			return app.withFleet(func(db *fleetdb.DB) error {
+			return app.withFleet(func(db *fleet.DB) error {
 				url, wasMember, err := db.Add(command.Context(), args[0])
 				if err != nil {
 					return err
@@ -111,7 +111,7 @@ func newFleetRemoveCommand(app *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "remove HOST", Short: "Drop a host's role and its heartbeat; its incidents stay", Args: oneHostName,
 		RunE: func(command *cobra.Command, args []string) error {
-			return app.withFleet(func(db *fleetdb.DB) error {
+			return app.withFleet(func(db *fleet.DB) error {
 				if err := db.Remove(command.Context(), args[0]); err != nil {
 					return err
 				}
@@ -129,7 +129,7 @@ func newFleetStatusCommand(app *app) *cobra.Command {
 			if fleetURLInEnvironment() == "" {
 				status, err = ask(command.Context(), app, op.FleetStatus, api.Nothing{}) // the service can read its secrets
 			} else {
-				err = app.withFleet(func(db *fleetdb.DB) (err error) {
+				err = app.withFleet(func(db *fleet.DB) (err error) {
 					status, err = db.Status(command.Context())
 					return err
 				})

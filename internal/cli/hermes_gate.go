@@ -20,7 +20,7 @@ const gateTimeout = 10 * time.Minute
 func newHermesGateCommand(app *app, profile *string) *cobra.Command {
 	var wake bool
 	var attended []string
-	others := &fleet{profile: profile}
+	others := &otherHosts{profile: profile}
 	command := &cobra.Command{
 		Use:   "gate",
 		Short: "The hourly check: print what needs the agent, and nothing if all is well",
@@ -55,7 +55,7 @@ func newHermesGateCommand(app *app, profile *string) *cobra.Command {
 	return command
 }
 
-func (a *app) gates(ctx context.Context, others *fleet) ([]api.Gate, error) {
+func (a *app) gates(ctx context.Context, others *otherHosts) ([]api.Gate, error) {
 	engine, err := a.engine()
 	if err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func (a *app) gates(ctx context.Context, others *fleet) ([]api.Gate, error) {
 }
 
 // wake always prints something, since a person must hear of a fault even if no model is available.
-func (a *app) wake(ctx context.Context, others *fleet, gates []api.Gate) error {
+func (a *app) wake(ctx context.Context, others *otherHosts, gates []api.Gate) error {
 	var message string
 	var failure error
 	if slices.ContainsFunc(gates, func(gate api.Gate) bool { return len(gate.Due) > 0 }) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hermes-sre/internal/hermes"
 	"hermes-sre/internal/mcp"
 )
 
@@ -32,7 +33,7 @@ func newMCPCommand(app *app) *cobra.Command {
 			}
 			ctx := asCaller(command.Context(), "mcp")
 			if !command.Flags().Changed("http") {
-				if err := mcp.ServeStdio(ctx, engine, version(), app.Stdin, app.Stdout); !errors.Is(err, context.Canceled) {
+				if err := mcp.ServeStdio(ctx, engine, registeredHosts, version(), app.Stdin, app.Stdout); !errors.Is(err, context.Canceled) {
 					return err
 				}
 				return nil
@@ -41,11 +42,20 @@ func newMCPCommand(app *app) *cobra.Command {
 			if len(token) < shortestToken {
 				return fmt.Errorf("--http needs a bearer token of at least %d characters in $%s; `openssl rand -hex 32` makes one", shortestToken, tokenVariable)
 			}
-			return app.serveHTTP(ctx, "--http", address, "MCP at http://%s/mcp", mcp.HTTPHandler(engine, version(), token))
+			return app.serveHTTP(ctx, "--http", address, "MCP at http://%s/mcp", mcp.HTTPHandler(engine, registeredHosts, version(), token))
 		},
 	}
 	command.Flags().StringVar(&address, "http", "", "serve streamable HTTP on `ADDR`, such as 127.0.0.1:8765, to clients that have the token in $"+tokenVariable)
 	return command
+}
+
+// registeredHosts are those that `hermes install --host` has added.
+func registeredHosts() (hosts []mcp.Host, err error) {
+	remotes, err := hermes.ServedRemotes()
+	for _, remote := range remotes {
+		hosts = append(hosts, remote)
+	}
+	return hosts, err
 }
 
 // serveHTTP says what it serves, with the address in place of the %s.

@@ -28,7 +28,7 @@ type record struct {
 	Files map[string]string `json:"files"`
 	// Servers holds the command of each MCP server, which is empty for one that the user set up.
 	Servers map[string]string `json:"servers"`
-	// Hosts holds the remote host behind each server that has one.
+	// Hosts holds the other hosts by name. An earlier release filed each under the name of a server of its own.
 	Hosts         map[string]Remote `json:"hosts,omitempty"`
 	Hermes        string            `json:"hermes,omitempty"`
 	LearnedSkills string            `json:"learned_skills,omitempty"`

@@ -33,7 +33,7 @@ type Home struct {
 var profileName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
 // FindHome picks the profile as Hermes does: the one named, else the one in $HERMES_HOME, else the active one.
-func FindHome(profile string) (Home, error) { return HomeIn(os.Getenv("HERMES_HOME"), profile) }
+func FindHome(profile string) (Home, error) { return HomeIn(os.Getenv(homeVariable), profile) }
 
 // HomeIn is FindHome with a directory in place of $HERMES_HOME.
 func HomeIn(root, profile string) (Home, error) {

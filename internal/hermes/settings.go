@@ -53,7 +53,7 @@ func (r *run) addSettings(settings *yamledit.Document, wanted Setup) error {
 			return err
 		}
 	}
-	if err := r.addRemotes(settings, wanted.Remotes); err != nil {
+	if err := r.addRemotes(settings, wanted); err != nil {
 		return err
 	}
 	if yamledit.IsNull(settings.Get(discoveryKey)) {
@@ -99,13 +99,15 @@ func (r *run) addServer(settings *yamledit.Document, server Server) error {
 	}
 	r.record.Servers[server.Name] = server.Command
 	if settings.Text() != before {
-		r.note(change, "the MCP server %s", server.Name)
+		r.note(change, "%s", serverStep(server.Name))
 	}
 	if enabled := settings.Get(serversKey, server.Name, "enabled"); enabled != nil && slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(enabled.Value)) {
 		r.warn("The MCP server %s is switched off. Remove its `enabled` line from %s.", server.Name, r.home.path(configFile))
 	}
 	return nil
 }
+
+func serverStep(name string) string { return "the MCP server " + name }
 
 func (r *run) removeServer(settings *yamledit.Document, name string) error {
 	if command := settings.Get(serversKey, name, "command"); command == nil || command.Value != r.record.Servers[name] {
@@ -114,7 +116,7 @@ func (r *run) removeServer(settings *yamledit.Document, name string) error {
 	if err := settings.Set(nil, serversKey, name); err != nil {
 		return err
 	}
-	r.note(Removed, "the MCP server %s", name)
+	r.note(Removed, "%s", serverStep(name))
 	return nil
 }
 

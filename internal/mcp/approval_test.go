@@ -59,7 +59,7 @@ func TestOnlyAYesToThePlanShownRunsIt(t *testing.T) {
 				}
 				return test.answer
 			})
-			r.start(client.NewClient(transport.NewInProcessTransportWithOptions(newServer(r.engine, "test"), transport.WithElicitationHandler(asked)), client.WithElicitationHandler(asked)))
+			r.start(client.NewClient(transport.NewInProcessTransportWithOptions(newServer(r.engine, nil, "test"), transport.WithElicitationHandler(asked)), client.WithElicitationHandler(asked)))
 			r.leaveAFixWaiting()
 			r.call("request_approval", firstIncident, test.says)
 			if !slices.Equal(r.Actions(), test.did) {

@@ -13,7 +13,7 @@ func checkHealth() tool {
 	return tool{
 		name: "check_health",
 		description: "Start here. One look at the host's services, probes, disks, memory and CPU: " +
-			"each fault with its severity, cause and possible fix, and what could not be read.",
+			"each fault with its severity, cause and possible fix, and what could not be read. Every tool takes host, for another one.",
 		handler: typed(func(ctx context.Context, engine api.Engine, _ struct{}) (result, error) {
 			health, err := op.Check.Call(ctx, engine, api.Nothing{})
 			if err != nil {

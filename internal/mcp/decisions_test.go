@@ -15,7 +15,7 @@ import (
 
 // chatWith connects a client that puts questions to a person.
 func (r *rig) chatWith(asked person) {
-	connection := transport.NewInProcessTransportWithOptions(newServer(r.engine, "test"), transport.WithElicitationHandler(asked))
+	connection := transport.NewInProcessTransportWithOptions(newServer(r.engine, nil, "test"), transport.WithElicitationHandler(asked))
 	r.start(client.NewClient(connection, client.WithElicitationHandler(asked)))
 }
 

@@ -30,7 +30,10 @@ func (t tool) recordCall(ctx context.Context, engine api.Engine, request mcp.Cal
 	if !answer.noEvidence {
 		call.Result = redact.Clean(leadingLines(answer.text, 2*receiptLength), receiptLength)
 	}
-	answer.next = t.failures.advise(t.name+arguments, answer)
+	answer.next = t.failures.advise(answer.host+" "+t.name+arguments, answer)
+	if answer.host != "" {
+		return answer
+	}
 	receipt, _ := op.RecordToolCall.Call(ctx, engine, call)
 	answer.evidence = receipt.EvidenceID
 	if len(receipt.Spent) > 0 {

@@ -17,7 +17,7 @@ import (
 func TestABadRequestIsAnOrdinaryResultThatSaysWhatToDo(t *testing.T) {
 	r := newRig(t)
 	for _, c := range []struct{ tool, arguments, says string }{
-		{"check_health", `{"verbose": true}`, `no argument "verbose"(?s:.*)takes no arguments`},
+		{"check_health", `{"verbose": true}`, `no argument "verbose"(?s:.*)takes host`},
 		{"check_health", `[1]`, "must be a JSON object"},
 		{"verify_fix", ``, `incident_id is required \(Such as INC-42\)`},
 		{"verify_fix", `{"incident_id": " "}`, "incident_id is required"},
@@ -57,7 +57,7 @@ func TestAToolCannotMakeAPersonsDecision(t *testing.T) {
 		_, err := op.Approve.Call(ctx, engine, api.Answer{ID: "INC-1"})
 		return result{}, err
 	}}
-	if _, err := approve.run(t.Context(), newShop(t).engine, mcp.CallToolRequest{}); err == nil || !strings.Contains(err.Error(), "a person's decision") {
+	if _, err := approve.route(t.Context(), newShop(t).engine, "", mcp.CallToolRequest{}); err == nil || !strings.Contains(err.Error(), "a person's decision") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,7 +1,9 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/api/op"
@@ -18,10 +20,25 @@ func getBriefing() tool {
 			if err != nil {
 				return result{}, err
 			}
-			return result{
-				text: render.Briefing(briefing),
-				next: "pass it on, gaps included. For more on an incident call get_incident, and for any left out, search_incidents.",
-			}, nil
+			return briefingResult(briefing), nil
 		}),
+		measures: true,
+		fromFleet: func(host string) handler {
+			return typed(func(ctx context.Context, engine api.Engine, _ struct{}) (result, error) {
+				briefings, err := op.FleetBriefing.Call(ctx, engine, api.Nothing{})
+				briefings = slices.DeleteFunc(briefings, func(each api.Briefing) bool { return host != "" && each.Host != host })
+				if len(briefings) == 0 {
+					return result{}, cmp.Or(err, api.NotFound.Errorf("the fleet has no such host"))
+				}
+				return briefingResult(briefings...), nil
+			})
+		},
+	}
+}
+
+func briefingResult(briefings ...api.Briefing) result {
+	return result{
+		text: render.Briefing(briefings...), more: "Call get_briefing with a host.",
+		next: "pass it on, gaps included. For more on an incident call get_incident, and for any left out, search_incidents.",
 	}
 }

@@ -17,8 +17,8 @@ import (
 const maxBody = 256 << 10
 
 // HTTPHandler serves streamable HTTP, on any path, to callers who show the bearer token. An empty token admits nobody.
-func HTTPHandler(engine api.Engine, version, token string) http.Handler {
-	transport := server.NewStreamableHTTPServer(newServer(engine, version),
+func HTTPHandler(engine api.Engine, hosts Hosts, version, token string) http.Handler {
+	transport := server.NewStreamableHTTPServer(newServer(engine, newRelay(hosts, version), version),
 		server.WithStateLess(true), server.WithDisableStreaming(true), server.WithMaxRequestBodyBytes(maxBody),
 		// The token and the Origin check stop DNS rebinding. A check of Host would only stop a proxy that adds TLS.
 		server.WithDisableLocalhostProtection(true))

@@ -17,7 +17,7 @@ import (
 
 func TestHTTPServesTheBearerUnderTheServersCaller(t *testing.T) {
 	r := newShop(t)
-	server := httptest.NewUnstartedServer(HTTPHandler(r.engine, "test", "s3cret"))
+	server := httptest.NewUnstartedServer(HTTPHandler(r.engine, nil, "test", "s3cret"))
 	server.Config.BaseContext = func(net.Listener) context.Context {
 		return api.WithCaller(context.Background(), api.Caller{Account: "bob", Via: "mcp"})
 	}
@@ -52,7 +52,7 @@ func TestHTTPGuards(t *testing.T) {
 		request := httptest.NewRequest(http.MethodPost, "/mcp", strings.NewReader(body))
 		request.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {c.authorization}, "Origin": {c.origin}}
 		answer := httptest.NewRecorder()
-		HTTPHandler(engine, "test", c.token).ServeHTTP(answer, request)
+		HTTPHandler(engine, nil, "test", c.token).ServeHTTP(answer, request)
 		if answer.Code != c.want || strings.Contains(answer.Body.String(), "check_health") != (c.want == http.StatusOK) {
 			t.Errorf("%s: got %d, want %d: %.200s", c.name, answer.Code, c.want, answer.Body)
 		}

@@ -48,8 +48,11 @@ func nextFor(record *incident.Incident, verdict *api.Verdict) string {
 		return "look no further. Tell a person what was ruled out; once it is fixed, call verify_fix " + with + "."
 	case record.Category == incident.Hermes:
 		return "tell a person how to fix it; once they have, call verify_fix " + with + "."
+	case record.RootCause().Kind == incident.UnknownCause:
+		return "no fix can run until the cause is known. Look with get_changes, read_config, get_logs, try_url and inspect_service. " +
+			"Then call record_finding " + with + " and the kind cause, or tell a person what you ruled out."
 	default:
-		return "no fix can run, so tell a person the cause. To learn more, call inspect_service, get_logs or get_changes; " +
+		return "no fix can run, so tell a person the cause. To learn more, call inspect_service, get_logs or read_config; " +
 			"once it is fixed, call verify_fix " + with + "."
 	}
 }

@@ -27,6 +27,8 @@ type result struct {
 	// failed marks a call that did nothing. noEvidence marks a result that measured nothing, and so gets no evidence id.
 	failed, noEvidence bool
 	evidence           string
+	// host is set if the call was about another one, which keeps its own record of calls.
+	host string
 	// question takes the place of all the rest.
 	question *question
 }
@@ -37,7 +39,12 @@ func (r result) String() string {
 	if r.large {
 		size = largeSize
 	}
-	ending := "\nNext: " + redact.Clean(r.next, 1000) + "\n"
+	ending := "\nNext: " + redact.Clean(r.next, 1000)
+	if r.host != "" && !r.failed {
+		// Each host has an INC-1.
+		ending += fmt.Sprintf(" Give host %q with each call about it.", r.host)
+	}
+	ending += "\n"
 	if r.evidence != "" {
 		ending = "\nEvidence id: " + r.evidence + ending
 	}

@@ -56,7 +56,7 @@ func (r *rig) connect(engine api.Engine) {
 	served := make(chan error)
 	go func() {
 		ctx := api.WithCaller(context.Background(), api.Caller{Account: "alice", Via: "mcp"})
-		served <- ServeStdio(ctx, engine, "test", requests, toClient)
+		served <- ServeStdio(ctx, engine, nil, "test", requests, toClient)
 	}()
 	r.t.Cleanup(func() {
 		_ = toServer.Close()

@@ -28,17 +28,18 @@ func catalogue(decide api.Engine) []tool {
 	}
 }
 
-const instructions = "On-call tools for one Linux host. The loop is check_health, diagnose, plan_fix, apply_fix, verify_fix, write_postmortem; " +
+const instructions = "On-call tools for this Linux host, and with the argument host for another. " +
+	"The loop is check_health, diagnose, plan_fix, apply_fix, verify_fix, write_postmortem; " +
 	"each result ends by naming the next step. Policy decides what may run, and only verify_fix can show that an incident is over."
 
 // callTimeout leaves time to send an answer within 45 seconds.
 const callTimeout = api.LongestWait + 4*time.Second
 
-func newServer(engine api.Engine, version string, options ...server.ServerOption) *server.MCPServer {
+func newServer(engine api.Engine, others *relay, version string, options ...server.ServerOption) *server.MCPServer {
 	mcpServer := server.NewMCPServer("hermes-sre", version, append(options, server.WithToolCapabilities(false), server.WithInstructions(instructions))...)
 	failed := &failures{}
 	for _, tool := range catalogue(engine) {
-		tool.failures = failed
+		tool.failures, tool.relay = failed, others
 		mcpServer.AddTool(tool.declaration(), func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			return tool.callInTime(ctx, engine, request), nil
 		})
@@ -69,7 +70,11 @@ func (t tool) call(ctx context.Context, engine api.Engine, request mcp.CallToolR
 			reply = t.broken(fmt.Errorf("internal error: %v", cause))
 		}
 	}()
-	answer, err := t.run(withReply(ctx, request), engine, request)
+	var answer result
+	host, request, err := takeHost(request)
+	if err == nil {
+		answer, err = t.route(withReply(ctx, request), engine, host, request)
+	}
 	if answer.question != nil {
 		return answer.question.toolResult()
 	}

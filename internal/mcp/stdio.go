@@ -18,8 +18,10 @@ import (
 // maxMessage is far above any call, so that one with too long an argument still gets the tool's own refusal.
 const maxMessage = 4 << 20
 
-// ServeStdio serves one client until ctx ends, or its input has ended and every call has its answer.
-func ServeStdio(ctx context.Context, engine api.Engine, version string, in io.Reader, out io.Writer) error {
+// ServeStdio serves one client until ctx ends, or its input has ended and every call has its answer. hosts may be nil.
+func ServeStdio(ctx context.Context, engine api.Engine, hosts Hosts, version string, in io.Reader, out io.Writer) error {
+	others := newRelay(hosts, version)
+	defer others.close()
 	out = &serialWriter{writer: out}
 	input := &endingReader{Reader: &boundedLines{lines: bufio.NewReader(in), refusals: out}}
 	// mcp-go cancels the calls in flight at the end of the input, which would leave a pipeline without its answers.
@@ -36,7 +38,7 @@ func ServeStdio(ctx context.Context, engine api.Engine, version string, in io.Re
 			return next(lasting, call)
 		}
 	})
-	err := server.NewStdioServer(newServer(engine, version, outlastInput)).Listen(ctx, input, out)
+	err := server.NewStdioServer(newServer(engine, others, version, outlastInput)).Listen(ctx, input, out)
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -50,7 +52,7 @@ type endingReader struct {
 
 func (r *endingReader) Read(buffer []byte) (int, error) {
 	n, err := r.Reader.Read(buffer)
-	r.ended.Store(errors.Is(err, io.EOF))
+	r.ended.Store(err != nil)
 	return n, err
 }
 

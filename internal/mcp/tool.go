@@ -27,8 +27,12 @@ type tool struct {
 	effect            effect
 	params            []param
 	handler           handler
-	// failures is shared by the tools of one server.
+	// fromFleet is set for a tool that reads the history. If it also measures, a host that can be reached is asked itself.
+	fromFleet fleetHandler
+	measures  bool
+	// These are shared by the tools of one server. With no relay, there is no other host.
 	failures *failures
+	relay    *relay
 }
 
 // handler takes arguments that have been checked, with the defaults filled in.
@@ -47,21 +51,12 @@ func typed[Args any](handle func(context.Context, api.Engine, Args) (result, err
 	}
 }
 
-func (t tool) run(ctx context.Context, engine api.Engine, request mcp.CallToolRequest) (result, error) {
-	arguments, err := checkArguments(t.params, request)
-	if err != nil {
-		return result{}, err
-	}
-	// No argument of a tool can approve anything.
-	return t.handler(ctx, api.Unprivileged(engine), arguments)
-}
-
 func (t tool) declaration() mcp.Tool {
 	schema := struct {
 		Type       string           `json:"type"`
 		Properties map[string]param `json:"properties"`
 		Required   []string         `json:"required,omitempty"`
-	}{Type: "object", Properties: map[string]param{}}
+	}{Type: "object", Properties: map[string]param{hostParam.name: hostParam}}
 	for _, p := range t.params {
 		schema.Properties[p.name] = p
 		if p.required {
@@ -91,8 +86,5 @@ func (t tool) signature() string {
 		}
 		names = append(names, p.name)
 	}
-	if len(names) == 0 {
-		return "no arguments"
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(append(names, hostParam.name), ", ")
 }

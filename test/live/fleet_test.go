@@ -26,7 +26,7 @@ func TestOneHermesLooksAfterTwoHosts(t *testing.T) {
 	agent := web1.AddHermes()
 	key := agent.Shell(`ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519; cat ~/.ssh/id_ed25519.pub`)
 	web2.AddUser("oncall").WriteFile("/home/oncall/.ssh/authorized_keys", key, 0o600)
-	for h, admission := range map[*Host]string{web1: " --hermes-user " + hermesUser, web2: "; gpasswd -a oncall hermes-sre"} {
+	for h, admission := range map[*Host]string{web1: " --hermes-user " + hermesUser, web2: " --approve-in-chat; gpasswd -a oncall hermes-sre"} {
 		h.Shell(`service $A <<<'serve('$P')'`)
 		h.Configure(fmt.Sprintf("watched_services: [%s]\nremediation_allowlist: {restart_services: [%[1]s]}\nauto_remediate: false\n"+
 			"hermes: {ignore: [gateway_down, server_missing, skills_missing]}", h.A))
@@ -35,7 +35,7 @@ func TestOneHermesLooksAfterTwoHosts(t *testing.T) {
 	web2.Shell(`systemctl start ssh`)
 	agent.WriteFile("/home/agent/.ssh/config", "Host web2\n  HostName 192.0.2.2\nHost gone\n  HostName 192.0.2.2\n  Port 2\n", 0o600)
 
-	agent.says(true, "added the MCP server sre_web2.*web2 does not answer .Host key verification failed", "hermes-sre hermes install --host oncall@web2")
+	agent.says(true, "added the host web2.*web2 does not answer .Host key verification failed", "hermes-sre hermes install --host oncall@web2")
 	agent.WriteFile("/home/agent/.ssh/known_hosts", "192.0.2.2 "+web2.Must("cat", "/etc/ssh/ssh_host_ed25519_key.pub"), 0o600)
 	if said := agent.Shell("hermes-sre hermes gate"); said != "" {
 		t.Fatalf("two healthy hosts gave: %s", said)
@@ -54,19 +54,35 @@ func TestOneHermesLooksAfterTwoHosts(t *testing.T) {
 		}
 	}
 
-	// The real Hermes reaches the other host's tools, although one of its servers is down.
+	// The real Hermes reaches the other host through its one server, although a third host is down.
 	calls := agent.Model.Play(func() { agent.says(true, "Both wait.*Could not be reached: gone", "hermes-sre hermes gate --wake") },
-		turn{after: "host=web2", tool: "mcp__sre_web2__diagnose", text: "{}"},
+		turn{after: "host=web2", tool: sre("diagnose"), text: `{"host": "gone"}`},
+		turn{after: "no answer from gone.*refused", tool: sre("diagnose"), text: `{"host": "web2"}`},
 		turn{after: web2.A + " was killed by SIGKILL", text: "Both wait for approval."})
-	if !slices.Contains(calls[0].toolNames(), sre("diagnose")) {
-		t.Errorf("the model has only %v", calls[0].toolNames())
+	if tools := calls[0].toolNames(); slices.ContainsFunc(tools, func(name string) bool { return strings.Contains(name, "web2") }) {
+		t.Errorf("the model has a second set of tools: %v", tools)
 	}
-	agent.says(true, "removed the MCP server sre_gone", "hermes-sre hermes uninstall --host gone")
+	agent.says(true, "removed gone from the tools", "hermes-sre hermes uninstall --host gone")
 	if said := agent.Shell("hermes-sre hermes gate"); said != "" {
 		t.Errorf("what was reported came up again: %s", said)
 	}
+
+	// The other host's question reaches the chat, and its fix runs only there.
+	agent.StartGateway()
+	waiting := web2.AwaitIncident("awaiting_approval", time.Second).ID
+	agent.Model.Play(func() {
+		agent.Say("approve " + waiting + " on web2")
+		agent.Chat.Await("restart_service " + web2.A)
+		agent.Chat.Say("/approve")
+		agent.Chat.Await("It ran on web2.")
+	},
+		turn{tool: sre("request_approval"), text: fmt.Sprintf(`{"host": "web2", "incident_id": %q}`, waiting)},
+		turn{after: `approved by oncall \(chat\)`, text: "It ran on web2."})
+	if !web2.Holds(`await answers "127.0.0.1:$P"`) || web1.Holds(`systemctl is-active -q $A`) {
+		t.Error("the service must run again on web2, and not on web1")
+	}
 	web2.Shell(`systemctl stop ssh`)
-	agent.says(true, "^host=web2 status=unreachable", "hermes-sre hermes gate")
+	agent.says(true, "host=web2 status=unreachable", "hermes-sre hermes gate")
 }
 
 // TestPagesThroughHermes runs both of Hermes's channels from the hardened service, against the real Hermes.

@@ -1,6 +1,7 @@
 package hermes_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,7 +24,7 @@ func fakeSSH(t *testing.T, script string) {
 func TestOnlyAPlainNameIsAHost(t *testing.T) {
 	for text, valid := range map[string]bool{
 		"web1": true, "ops@web-1.example.com": true, "192.0.2.7": true,
-		"": false, "-v": false, "ops@-v": false, "web1 web2": false, "web1;id": false, "web1:22": false, "web1\n": false, strings.Repeat("w", 31): false,
+		"": false, "-v": false, "ops@-v": false, "web1 web2": false, "web1;id": false, "web1:22": false, "web1\n": false, strings.Repeat("w", 64): false,
 	} {
 		if _, err := hermes.ParseRemote(text); (err == nil) != valid {
 			t.Errorf("%q gave %v", text, err)
@@ -45,20 +46,39 @@ func TestHostsAreAddedKeptAndRemoved(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := add("web_1"); err == nil || !strings.Contains(err.Error(), "would both be the server sre_web_1") {
-		t.Errorf("a clash of names gave %v", err)
-	}
 	if _, err := h.Forget([]hermes.Remote{"db", "typo"}, false); err == nil {
 		t.Error("an unknown host was removed")
 	}
 	hosttest.Must(h.Forget([]hermes.Remote{"web-1"}, false))(t)
 	config := h.read("config.yaml")
-	if got := hosttest.Must(h.Remotes())(t); !slices.Equal(got, []hermes.Remote{"ops@db"}) || !strings.Contains(config, "ops@db") || strings.Contains(config, "web") {
+	if got := hosttest.Must(h.Remotes())(t); !slices.Equal(got, []hermes.Remote{"ops@db"}) || !strings.Contains(config, "HERMES_HOME") {
 		t.Errorf("left %v and:\n%s", got, config)
 	}
 	hosttest.Must(h.Uninstall(t.Context(), false))(t)
 	if strings.Contains(h.read("config.yaml"), "sre") {
 		t.Error(h.read("config.yaml"))
+	}
+}
+
+func TestAnInstallReplacesTheServerOfEachHost(t *testing.T) {
+	const ssh = "{command: /usr/bin/ssh, args: [-T, -o, BatchMode=yes, --, %s]}"
+	h := newHome(t, fmt.Sprintf("mcp_servers:\n  sre_web_1: "+ssh+"\n  sre_db: "+ssh+"\n  sre_mine: "+ssh+"\n",
+		"ops@web-1, hermes-sre, mcp", "db, hermes-sre, mcp", "db, other"))
+	record := `{"servers": {"sre_web_1": "/usr/bin/ssh"}, "hosts": {"sre_web_1": "ops@web-1"}}`
+	if err := os.WriteFile(filepath.Join(h.Dir, "hermes-sre.json"), []byte(record), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	hosttest.Must(h.Install(t.Context(), setup(), false))(t)
+	left := h.read("config.yaml") + h.read("hermes-sre.json")
+	if strings.Contains(left, "sre_web_1") || strings.Contains(left, "sre_db") || !strings.Contains(left, "sre_mine") {
+		t.Error(left)
+	}
+	t.Setenv("HERMES_HOME", h.Dir)
+	if got := hosttest.Must(hermes.ServedRemotes())(t); !slices.Equal(got, []hermes.Remote{"db", "ops@web-1"}) {
+		t.Errorf("the hosts are %v", got)
+	}
+	if again := hosttest.Must(h.Install(t.Context(), setup(), false))(t); again.Changed() {
+		t.Errorf("a second install did %v", again.Steps)
 	}
 }
 

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,22 +24,22 @@ const (
 	unknownHosts = "other-hosts"
 )
 
-// fleet is the other hosts of one Hermes profile.
-type fleet struct {
+// otherHosts are those that one Hermes profile reaches over ssh.
+type otherHosts struct {
 	profile *string
 	// local leaves them out. A host that is asked over ssh is told so, or two hosts could ask each other for ever.
 	local bool
 }
 
-func (f *fleet) register(command *cobra.Command) {
-	command.Flags().BoolVar(&f.local, "local", false, "leave out the hosts that were installed with --host")
+func (o *otherHosts) register(command *cobra.Command) {
+	command.Flags().BoolVar(&o.local, "local", false, "leave out the hosts that were installed with --host")
 }
 
 // remotes is empty where this account has no Hermes.
-func (f *fleet) remotes() ([]hermes.Remote, error) {
-	home, err := hermes.FindHome(*f.profile)
+func (o *otherHosts) remotes() ([]hermes.Remote, error) {
+	home, err := hermes.FindHome(*o.profile)
 	switch {
-	case f.local || (err != nil && *f.profile == ""):
+	case o.local || (err != nil && *o.profile == ""):
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -71,8 +73,8 @@ func onEach[Answer any](remotes []hermes.Remote, ask func(hermes.Remote) Answer)
 }
 
 // gates runs the gate on each other host. One that does not answer is reported as a finding.
-func (f *fleet) gates(ctx context.Context) ([]api.Gate, error) {
-	remotes, err := f.remotes()
+func (o *otherHosts) gates(ctx context.Context) ([]api.Gate, error) {
+	remotes, err := o.remotes()
 	return onEach(remotes, func(remote hermes.Remote) api.Gate {
 		gate, err := hermes.Ask[api.Gate](ctx, remote, gateTimeout+2*remoteTimeout, "hermes", "gate")
 		if err != nil {
@@ -83,8 +85,8 @@ func (f *fleet) gates(ctx context.Context) ([]api.Gate, error) {
 	}), err
 }
 
-func (f *fleet) briefings(ctx context.Context, now time.Time) ([]api.Briefing, error) {
-	remotes, err := f.remotes()
+func (o *otherHosts) briefings(ctx context.Context, now time.Time) ([]api.Briefing, error) {
+	remotes, err := o.remotes()
 	return onEach(remotes, func(remote hermes.Remote) api.Briefing {
 		briefing, err := hermes.Ask[api.Briefing](ctx, remote, remoteTimeout, "briefing")
 		if err != nil {
@@ -96,8 +98,8 @@ func (f *fleet) briefings(ctx context.Context, now time.Time) ([]api.Briefing, e
 }
 
 // markHandled tells each host which of its incidents the agent has reported. If that fails, they are reported again.
-func (f *fleet) markHandled(ctx context.Context, gates []api.Gate) {
-	remotes, _ := f.remotes()
+func (o *otherHosts) markHandled(ctx context.Context, gates []api.Gate) {
+	remotes, _ := o.remotes()
 	onEach(remotes, func(remote hermes.Remote) error {
 		var flags []string
 		for _, gate := range gates {
@@ -117,16 +119,21 @@ func (f *fleet) markHandled(ctx context.Context, gates []api.Gate) {
 
 // tryRemotes warns of each host that does not answer as Hermes will need it to.
 func tryRemotes(ctx context.Context, remotes []hermes.Remote) (warnings []string) {
-	for n, reason := range onEach(remotes, func(remote hermes.Remote) string {
+	warnings = onEach(remotes, func(remote hermes.Remote) string {
 		briefing, err := hermes.Ask[api.Briefing](ctx, remote, remoteTimeout, "briefing")
 		if err != nil {
-			return err.Error()
+			briefing.Unreachable = err.Error()
 		}
-		return redact.Clean(briefing.Unreachable, 300)
-	}) {
-		if reason != "" {
-			warnings = append(warnings, fmt.Sprintf("%s does not answer (%s). `ssh %s hermes-sre check` must work with no prompt and no agent.", remotes[n].Name(), reason, remotes[n]))
+		short, _, _ := strings.Cut(remote.Name(), ".")
+		switch own := redact.Clean(briefing.Host, 80); {
+		case briefing.Unreachable != "":
+			return fmt.Sprintf("%s does not answer (%s). `ssh %s hermes-sre check` must work with no prompt and no agent.",
+				remote.Name(), redact.Clean(briefing.Unreachable, 300), remote)
+		case !strings.EqualFold(own, remote.Name()) && !strings.EqualFold(own, short):
+			return fmt.Sprintf("%s calls itself %q in its pages, and the tools do not know it by that name. "+
+				"Set its host_name to %[1]s, or register it by an alias in ~/.ssh/config.", remote.Name(), own)
 		}
-	}
-	return warnings
+		return ""
+	})
+	return slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
 }
