@@ -14,6 +14,8 @@ type Services interface {
 	Units(ctx context.Context, states ...UnitState) ([]UnitStatus, error)
 	// Unit takes any full name of a unit, aliases included. One that does not exist has Load == NotFound.
 	Unit(ctx context.Context, name string) (Unit, error)
+	// Refresh is a cheaper Unit. While the unit's state has not changed, it may bring only its counters up to date.
+	Refresh(ctx context.Context, unit Unit) (Unit, error)
 }
 
 // UnitState is systemd's ActiveState.
@@ -80,6 +82,7 @@ type Unit struct {
 	// OOMKills counts the processes that the OOM killer took from its present run.
 	OOMKills uint64
 	Slice    string // the slice that holds it
+	Cgroup   string
 	// Requires holds Requires= and Requisite=.
 	Requires, BindsTo, Wants []string
 	Commands                 [][]string // ExecStartPre= and then ExecStart=, each with the program's path first

@@ -58,6 +58,9 @@ func startedService(t *testing.T, w SystemWorld) {
 	if unit.State != host.Active || unit.Load != host.Loaded || unit.StartedAt.IsZero() || !unit.CanReload || unit.Exit != (host.Exit{}) {
 		t.Errorf("unit = %+v", unit)
 	}
+	if refreshed := Must(m.Refresh(t.Context(), unit))(t); refreshed.MainPID != unit.MainPID || refreshed.Tasks.Used == 0 {
+		t.Errorf("refreshed = %+v", refreshed)
+	}
 	if !isListed(t, w, name) || !isListed(t, w, name, host.Active) || isListed(t, w, name, host.Failed) {
 		t.Error("the unit is not listed as active, and only as that")
 	}
@@ -139,10 +142,13 @@ func maskedService(t *testing.T, w SystemWorld) {
 func journalWindow(t *testing.T, w SystemWorld) {
 	const name = "contract-journal.service"
 	m, address := w.Machine(), w.InstallService(t, name, greeting)
-	restartAndWait(t, w, name, address)
+	running := restartAndWait(t, w, name, address)
 	w.KillService(t, name)
-	awaitEntry(t, w, host.JournalQuery{Unit: name, Since: Must(m.Unit(t.Context(), name))(t).StartedAt, Limit: 50}, "the failure",
+	awaitEntry(t, w, host.JournalQuery{Unit: name, Since: running.StartedAt, Limit: 50}, "the failure",
 		func(e host.JournalEntry) bool { return e.Event == host.UnitFailed })
+	if refreshed := Must(m.Refresh(t.Context(), running))(t); refreshed.State != host.Failed {
+		t.Errorf("a refresh missed the failure: %+v", refreshed)
+	}
 
 	all := Must(m.Journal(t.Context(), host.JournalQuery{Unit: name, Limit: 1000}))(t)
 	if len(all) < 3 || !slices.IsSortedFunc(all, func(a, b host.JournalEntry) int { return a.At.Compare(b.At) }) {

@@ -135,8 +135,16 @@ func (m *Machine) processesIn(group string) (pids []int) {
 	return pids
 }
 
-// tasksIn counts threads, for a unit that has no task accounting.
+// tasksIn counts the threads itself for a unit that has no task accounting.
 func (m *Machine) tasksIn(group string) (tasks uint64) {
+	if tree, ok := m.hierarchyOf("pids"); ok {
+		if directory, ok := tree.dirOf(group); ok {
+			tasks = readNumber(filepath.Join(directory, "pids.current"))
+		}
+	}
+	if tasks > 0 {
+		return tasks
+	}
 	var reader statReader
 	for _, pid := range m.processesIn(group) {
 		if process, err := reader.read(m.pidPath(pid, "stat"), pid); err == nil {

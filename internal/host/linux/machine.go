@@ -117,10 +117,11 @@ func readNumber(path string) uint64 { return number(readText(path)) }
 
 // readCounters reads lines that start with a name and end with a number.
 func readCounters(path string) map[string]uint64 {
-	counters := map[string]uint64{}
-	for line := range strings.Lines(readText(path)) {
-		if fields := strings.Fields(line); len(fields) >= 2 {
-			counters[fields[0]] = number(fields[len(fields)-1])
+	text := readText(path)
+	counters := make(map[string]uint64, strings.Count(text, "\n"))
+	for line := range strings.SplitSeq(text, "\n") {
+		if name, rest, ok := strings.Cut(line, " "); ok {
+			counters[name] = number(rest[strings.LastIndexByte(rest, ' ')+1:])
 		}
 	}
 	return counters

@@ -72,14 +72,28 @@ func (m *Machine) Unit(ctx context.Context, name string) (host.Unit, error) {
 	}
 	unit := found.unit()
 	unit.Triggered, unit.Groups = triggered, groups
-	if group := property[string](found, "ControlGroup"); group != "" {
-		unit.Memory.Used = m.memoryIn(group)
-		unit.OOMKills = m.oomKillsIn(group)
-		if unit.Tasks.Used == 0 {
-			unit.Tasks.Used = m.tasksIn(group)
-		}
+	return m.withCounters(unit), nil
+}
+
+// Refresh implements host.Services. It asks systemd for one property, where Unit gets about four hundred.
+func (m *Machine) Refresh(ctx context.Context, unit host.Unit) (host.Unit, error) {
+	const name = "StateChangeTimestamp"
+	var changed *systemd.Property
+	err := m.askSystemd(ctx, func(ctx context.Context, conn *systemd.Conn) (err error) {
+		changed, err = conn.GetUnitPropertyContext(ctx, unit.Name, name)
+		return err
+	})
+	if err != nil || !(properties{name: changed.Value.Value()}).time(name).Equal(unit.StateSince) {
+		return m.Unit(ctx, unit.Name)
 	}
-	return unit, nil
+	return m.withCounters(unit), nil
+}
+
+func (m *Machine) withCounters(unit host.Unit) host.Unit {
+	if unit.Cgroup != "" {
+		unit.Memory.Used, unit.OOMKills, unit.Tasks.Used = m.memoryIn(unit.Cgroup), m.oomKillsIn(unit.Cgroup), m.tasksIn(unit.Cgroup)
+	}
+	return unit
 }
 
 func anyTriggerActive(ctx context.Context, conn *systemd.Conn, triggers []string) (bool, error) {
@@ -149,6 +163,7 @@ func (p properties) unit() host.Unit {
 	unit := host.Unit{
 		UnitStatus:       host.UnitStatus{Name: text("Id"), Load: text("LoadState"), State: host.UnitState(text("ActiveState")), Sub: text("SubState")},
 		Type:             text("Type"),
+		Cgroup:           text("ControlGroup"),
 		Slice:            text("Slice"),
 		Result:           text("Result"),
 		MainPID:          int(property[uint32](p, "MainPID")),
@@ -169,7 +184,7 @@ func (p properties) unit() host.Unit {
 		StartTimeout:     p.duration("TimeoutStartUSec") + p.duration("TimeoutUSec"), // services have the first, mounts and sockets the second
 		StopTimeout:      p.duration("TimeoutStopUSec") + p.duration("TimeoutUSec"),
 		Memory:           host.Usage{Limit: lowestLimit(p.count("MemoryMax"), p.count("MemoryLimit"))},
-		Tasks:            host.Usage{Used: p.count("TasksCurrent"), Limit: p.count("TasksMax")},
+		Tasks:            host.Usage{Limit: p.count("TasksMax")},
 		Requires:         list("Requires", "Requisite"),
 		BindsTo:          list("BindsTo"),
 		Wants:            list("Wants"),

@@ -21,7 +21,8 @@ type ConfigStamp struct {
 }
 
 // StampOfConfig reports false unless the program runs, has a test, and is what its unit or its container is for.
-func (i Instance) StampOfConfig(s *survey.Survey) (stamp ConfigStamp, ok bool) {
+// A unit's files are read again only if they have changed since the last call with that cache.
+func (i Instance) StampOfConfig(s *survey.Survey, cache *survey.ConfigCache) (stamp ConfigStamp, ok bool) {
 	if i.ConfigTest == nil || len(i.Processes) == 0 {
 		return stamp, false
 	}
@@ -32,7 +33,7 @@ func (i Instance) StampOfConfig(s *survey.Survey) (stamp ConfigStamp, ok bool) {
 		s = source.Survey()
 		config = s.ReadConfig(host.Unit{Commands: [][]string{source.Command}, Directory: source.Directory}, i.Config)
 	case main.Unit != "" && (List{i.Facts}).Layout(s.Unit(main.Unit)) != nil:
-		config = s.ReadConfig(s.Unit(main.Unit), i.Config)
+		config = cache.Read(s, s.Unit(main.Unit), i.Config)
 	}
 	if len(config.Files) == 0 {
 		return stamp, false
@@ -92,7 +93,7 @@ const startUp = 3 * time.Second
 // TestConfigInside runs the test of a program in its container, but only if the files have changed since the program started.
 // The container's entry point may prepare what the test then lacks.
 func (i Instance) TestConfigInside(ctx context.Context, s *survey.Survey, containerSocket string) ConfigVerdict {
-	if stamp, ok := i.StampOfConfig(s); !ok || !stamp.ChangedAt.After(i.Processes[0].Started.Add(startUp)) {
+	if stamp, ok := i.StampOfConfig(s, new(survey.ConfigCache)); !ok || !stamp.ChangedAt.After(i.Processes[0].Started.Add(startUp)) {
 		return ConfigVerdict{}
 	}
 	source := i.ConfigSource(s)

@@ -121,7 +121,9 @@ func (i Instance) Has(pid int) bool {
 func (l List) Among(machine host.Processes, processes []host.Process) []Instance {
 	known := map[int]*Facts{}
 	for _, process := range processes {
-		known[process.PID] = l.Of(machine, process)
+		if facts := l.Of(machine, process); facts != nil {
+			known[process.PID] = facts
+		}
 	}
 	var instances []Instance
 	for _, process := range processes {

@@ -60,13 +60,15 @@ func (f *Facts) RunsAmong(processes []host.Process) bool {
 
 // Family lists a process and then its descendants, among some processes.
 func Family(head host.Process, processes []host.Process) []host.Process {
-	children := map[int][]host.Process{}
-	for _, process := range processes {
-		children[process.Parent] = append(children[process.Parent], process)
+	children := map[int][]int{}
+	for n, process := range processes {
+		children[process.Parent] = append(children[process.Parent], n)
 	}
 	family := []host.Process{head}
 	for n := 0; n < len(family) && len(family) <= len(processes); n++ {
-		family = append(family, children[family[n].PID]...)
+		for _, child := range children[family[n].PID] {
+			family = append(family, processes[child])
+		}
 	}
 	return family
 }

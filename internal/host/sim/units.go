@@ -35,6 +35,11 @@ func (m *Machine) Units(_ context.Context, states ...host.UnitState) ([]host.Uni
 	return listed, nil
 }
 
+// Refresh implements host.Services.
+func (m *Machine) Refresh(ctx context.Context, unit host.Unit) (host.Unit, error) {
+	return m.Unit(ctx, unit.Name)
+}
+
 // Unit implements host.Services.
 func (m *Machine) Unit(_ context.Context, name string) (host.Unit, error) {
 	defer m.lock()()

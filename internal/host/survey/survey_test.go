@@ -140,3 +140,30 @@ func TestWhatAnOrdinaryUserCannotSeeIsListedOnce(t *testing.T) {
 		t.Errorf("blind = %v", s.Blind())
 	}
 }
+
+func TestACachedConfigFollowsEveryChange(t *testing.T) {
+	m := sim.New()
+	m.WriteFile("/etc/app/app.conf", "include on/*;\ninclude local.conf;", 0)
+	m.WriteFile("/etc/app/available/a", "first", 0)
+	m.WriteFile("/etc/app/available/b", "second", 0)
+	m.Link("../available/a", "/etc/app/on/a")
+	layout := &survey.ConfigLayout{Defaults: []string{"/etc/app/app.conf"}, Includes: []string{"include"}}
+	var cache survey.ConfigCache
+	read := func() survey.Config {
+		m.Advance(time.Minute)
+		return cache.Read(of(t, m), host.Unit{}, layout)
+	}
+	if first, second := read(), read(); &first.Files[0] != &second.Files[0] {
+		t.Error("an unchanged config was read again")
+	}
+	for text, change := range map[string]func(){
+		"edited":  func() { m.WriteFile("/etc/app/available/a", "edited", 0) },
+		"second":  func() { m.Link("../available/b", "/etc/app/on/b") },
+		"created": func() { m.WriteFile("/etc/app/local.conf", "created", 0) },
+	} {
+		change()
+		if !read().Mentions(text) {
+			t.Errorf("the config lacks %q", text)
+		}
+	}
+}

@@ -77,7 +77,10 @@ func (m *Machine) CPU(context.Context) (host.CPUTimes, error)             { retu
 func (m *Machine) Memory(context.Context) (host.Memory, error)            { return host.Memory{}, m.lacks() }
 func (m *Machine) Load(context.Context) (host.Load, error)                { return host.Load{}, m.lacks() }
 func (m *Machine) Pressure() (host.Pressure, error)                       { return host.Pressure{}, m.lacks() }
-func (m *Machine) Unit(context.Context, string) (host.Unit, error)        { return host.Unit{}, m.lacks() }
+func (m *Machine) Refresh(context.Context, host.Unit) (host.Unit, error) {
+	return host.Unit{}, m.lacks()
+}
+func (m *Machine) Unit(context.Context, string) (host.Unit, error) { return host.Unit{}, m.lacks() }
 
 func (m *Machine) Mounts(context.Context) ([]host.Mount, error) { return nil, m.lacks() }
 func (m *Machine) MissingMounts() ([]string, error)             { return nil, m.lacks() }

@@ -24,6 +24,7 @@ type Detector struct {
 	crashes   crashLog
 	probes    map[string]probeRecord // by name
 	seen      SeenUnits
+	units     lastUnits
 	platforms platforms
 	servers   servers
 	routes    routes
@@ -100,5 +101,6 @@ func (d *Detector) Poll(ctx context.Context, cfg *config.Config, scope Scope) (*
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	d.units.note(poll)
 	return poll, nil
 }

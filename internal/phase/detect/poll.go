@@ -85,6 +85,8 @@ type Poll struct {
 	Workloads
 
 	readings map[incident.SymptomKey]Reading
+	// listed is Processes without the rates.
+	listed []host.Process
 	// countsRuns keeps one run of a check from confirming itself in several polls.
 	countsRuns bool
 }

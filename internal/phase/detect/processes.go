@@ -30,6 +30,7 @@ const (
 
 type processTable struct {
 	at     time.Time
+	listed []host.Process
 	rows   []Process
 	err    error
 	fresh  bool   // rows have rates
@@ -45,11 +46,10 @@ func (t *processTable) read(ctx context.Context, machine host.Processes, now tim
 	elapsed := now.Sub(t.at).Seconds()
 	t.fresh = len(t.rows) > 0 && elapsed > 0
 
-	var listed []host.Process
-	listed, t.err = machine.Processes(ctx)
-	host.NameContainers(listed, containers)
-	t.at, t.rows, t.inIO = now, make([]Process, len(listed)), 0
-	for n, process := range listed {
+	t.listed, t.err = machine.Processes(ctx)
+	host.NameContainers(t.listed, containers)
+	t.at, t.rows, t.inIO = now, make([]Process, len(t.listed)), 0
+	for n, process := range t.listed {
 		row := Process{Process: process}
 		if old := before[process.ProcessID]; old != nil && t.fresh {
 			row.CPU = 100 * max(process.CPUSeconds-old.CPUSeconds, 0) / elapsed
@@ -123,7 +123,7 @@ func (d *Detector) measureProcesses(ctx context.Context, poll *Poll, wanted bool
 		return
 	}
 	if due {
-		poll.Processes = table.rows
+		poll.Processes, poll.listed = table.rows, table.listed
 	}
 	stuck := 0
 	for n := range table.rows {
@@ -136,12 +136,9 @@ func (d *Detector) measureProcesses(ctx context.Context, poll *Poll, wanted bool
 
 // Seed gives a new survey what the poll has read, so that it is not read again. A diagnosis wants fresh readings instead.
 func (p *Poll) Seed(s *survey.Survey) *survey.Survey {
-	processes, units := make([]host.Process, len(p.Processes)), make([]host.Unit, 0, len(p.Units))
-	for n, row := range p.Processes {
-		processes[n] = row.Process
-	}
+	units := make([]host.Unit, 0, len(p.Units))
 	for _, unit := range p.Units {
 		units = append(units, unit.Unit)
 	}
-	return s.With(p.Containers).Having(processes, units)
+	return s.With(p.Containers).Having(p.listed, units)
 }

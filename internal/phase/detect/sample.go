@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
+	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/recorder"
 	"hermes-sre/internal/text/redact"
 )
@@ -34,7 +34,7 @@ func (p *Poll) Sample() recorder.Sample {
 		}
 	}
 	if p.Processes != nil {
-		owners, processes := p.Uses()
+		owners, processes := p.uses()
 		sample.Owners = top(owners, func(name string) bool { return p.Units[name].Watched })
 		sample.Processes = top(processes, func(string) bool { return false })
 	}
@@ -47,49 +47,58 @@ func (p *Poll) Sample() recorder.Sample {
 	return sample
 }
 
-// Uses adds up what every owner takes, and lists every process by its label.
-func (p *Poll) Uses() (owners, processes map[string]recorder.Use) {
-	owners, processes = map[string]recorder.Use{}, make(map[string]recorder.Use, len(p.Processes))
+// use is what an owner or a process takes, under its name.
+type use struct {
+	recorder.Use
+	name string
+	pid  int // of a process
+}
+
+// uses adds up what every owner takes, and lists what every process does.
+func (p *Poll) uses() (owners, processes []use) {
+	places := map[string]int{}
+	processes = make([]use, 0, len(p.Processes))
 	for _, process := range p.Processes {
 		if process.KernelThread {
 			continue
 		}
 		cpu := math.Round(process.CPU)
-		processes[process.Label()] = recorder.Use{Memory: process.Resident, CPU: cpu, StartTicks: process.StartTicks}
+		processes = append(processes, use{recorder.Use{Memory: process.Resident, CPU: cpu, StartTicks: process.StartTicks}, process.Name, process.PID})
 		name := recorder.OwnerOf(process.Process)
-		owner := owners[name]
-		if owner.Processes == 0 || process.StartTicks < owner.StartTicks {
-			owner.StartTicks = process.StartTicks
+		if _, listed := places[name]; !listed {
+			places[name], owners = len(owners), append(owners, use{Use: recorder.Use{StartTicks: process.StartTicks}, name: name})
 		}
+		owner := &owners[places[name]]
+		owner.StartTicks = min(owner.StartTicks, process.StartTicks)
 		owner.Memory, owner.CPU, owner.Processes = owner.Memory+process.Resident, owner.CPU+cpu, owner.Processes+1
-		owners[name] = owner
 	}
 	return owners, processes
+}
+
+func (u use) key() string {
+	if u.pid == 0 {
+		return SampleKey(u.name)
+	}
+	return SampleKey(host.Process{ProcessID: host.ProcessID{PID: u.pid}, Name: u.name}.Label())
 }
 
 // SampleKey is the name under which a sample holds an owner or a process.
 func SampleKey(name string) string { return redact.Clean(name, 200) }
 
-func top(all map[string]recorder.Use, always func(name string) bool) map[string]recorder.Use {
-	type named struct {
-		name string
-		recorder.Use
-	}
-	ranked := make([]named, 0, len(all))
-	for name, use := range all {
-		ranked = append(ranked, named{name, use})
-	}
-	slices.SortFunc(ranked, func(a, b named) int { return cmp.Or(cmp.Compare(b.Memory, a.Memory), strings.Compare(a.name, b.name)) })
+func top(uses []use, always func(name string) bool) map[string]recorder.Use {
+	slices.SortFunc(uses, func(a, b use) int {
+		return cmp.Or(cmp.Compare(b.Memory, a.Memory), cmp.Compare(a.StartTicks, b.StartTicks))
+	})
 	kept := map[string]recorder.Use{}
-	for n, each := range ranked {
+	for n, each := range uses {
 		if n < LargestKept || always(each.name) {
-			kept[SampleKey(each.name)] = each.Use
+			kept[each.key()] = each.Use
 		}
 	}
-	ranked = slices.DeleteFunc(ranked, func(each named) bool { return each.CPU < 1 })
-	slices.SortStableFunc(ranked, func(a, b named) int { return cmp.Compare(b.CPU, a.CPU) })
-	for _, each := range ranked[:min(len(ranked), busiestKept)] {
-		kept[SampleKey(each.name)] = each.Use
+	uses = slices.DeleteFunc(uses, func(each use) bool { return each.CPU < 1 })
+	slices.SortStableFunc(uses, func(a, b use) int { return cmp.Compare(b.CPU, a.CPU) })
+	for _, each := range uses[:min(len(uses), busiestKept)] {
+		kept[each.key()] = each.Use
 	}
 	return kept
 }

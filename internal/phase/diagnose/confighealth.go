@@ -39,7 +39,7 @@ type configWatch struct {
 // configTroubles reports a config that the running server has refused, or that its next start would.
 func (s *scene) configTroubles(server *Server) []Trouble {
 	watch, interval := Memory[configWatch](server), s.Config.PollInterval.Duration()
-	stamp, ok := server.StampOfConfig(s.Survey)
+	stamp, ok := server.StampOfConfig(s.Survey, Memory[survey.ConfigCache](server))
 	if !ok {
 		return nil
 	}

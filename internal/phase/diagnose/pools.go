@@ -186,6 +186,9 @@ func (p pool) watch() *exhaustion {
 			return nil
 		case moved && waited >= busyTimeout:
 			return seen
+		// Workers that wait for another service are its victims however long that takes, and the page need not wait to see.
+		case waited == busyTimeout && len(p.work().backends) > 0:
+			return seen
 		case !moved && (waited >= slowRequest || (waited >= hangTimeout && seen.worksForNobody())):
 			seen.stuckFor = waited
 			return seen

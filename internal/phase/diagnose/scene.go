@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"hermes-sre/internal/host"
@@ -90,7 +91,12 @@ func (s *scene) members(n node) []host.Process {
 	if n.kind == childNode {
 		return s.children[n].Processes
 	}
-	return slices.DeleteFunc(slices.Clone(s.Processes()), func(p host.Process) bool { return p.Label() != n.id })
+	for _, process := range s.Processes() {
+		if strings.HasPrefix(n.id, process.Name) && process.Label() == n.id {
+			return []host.Process{process}
+		}
+	}
+	return nil
 }
 
 // ownerNode is the unit or the container of a process, or the process itself.
