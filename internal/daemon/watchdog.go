@@ -4,6 +4,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"time"
 
 	"hermes-sre/internal/engine"
@@ -31,6 +32,8 @@ type Watchdog struct {
 
 // Run polls until ctx ends. No failure of a source or of the history ends it.
 func (w *Watchdog) Run(ctx context.Context) {
+	// A watchdog mostly sleeps, and would hold as much garbage as live data meanwhile.
+	defer debug.SetGCPercent(debug.SetGCPercent(50))
 	loop := w.Engine.Watchdog()
 	loop.Repaired = w.Log.repaired
 	stopped := w.Engine.RecordRun(ctx)

@@ -86,7 +86,7 @@ func (d *discovery) search(ctx context.Context) bool {
 		before = *stored
 	}
 	found := discover.Search{
-		Survey: survey.New(ctx, d.machine, d.clock, survey.Map{}).Knowing(all.Programs.Facts().Layout), Programs: all.Programs.Facts(),
+		Survey: survey.New(ctx, d.past.machine, d.clock, survey.Map{}).Knowing(all.Programs.Facts().Layout), Programs: all.Programs.Facts(),
 		Settings: d.written, Before: before, Thorough: d.searchedAt.IsZero(), Missed: d.missedUnits(ctx),
 	}.Run(ctx)
 	if ctx.Err() != nil {

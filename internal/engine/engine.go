@@ -73,7 +73,7 @@ func New(o Options) *Engine {
 	shared := &core{machine: o.Machine, clock: o.Clock, store: o.Store}
 	e := &Engine{core: shared, observer: o.Observer}
 
-	past := &past{machine: o.Machine, clock: o.Clock, store: o.Store}
+	past := &past{machine: &detect.SteadyUnits{Observer: o.Machine, Refreshes: 10}, clock: o.Clock, store: o.Store}
 	shared.serviceMap = past.serviceMap
 	discovery := &discovery{core: shared, past: past}
 	discovery.configure(o.Config)

@@ -85,7 +85,7 @@ func (m *monitor) running(ctx context.Context, s *snapshot) (subjects []knowngoo
 	known := m.past.serviceMap(ctx).Units
 	for _, name := range slices.Sorted(maps.Keys(known)) {
 		if !s.Units[name].Watched && len(known[name].Listens) > 0 && !isPartOfSystemd(name) {
-			if unit, err := m.machine.Unit(ctx, name); err == nil && isServing(unit, s) {
+			if unit, err := m.past.machine.Unit(ctx, name); err == nil && isServing(unit, s) {
 				subjects = append(subjects, runOf(unit))
 			}
 		}

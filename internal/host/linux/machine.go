@@ -120,8 +120,8 @@ func readCounters(path string) map[string]uint64 {
 	text := readText(path)
 	counters := make(map[string]uint64, strings.Count(text, "\n"))
 	for line := range strings.SplitSeq(text, "\n") {
-		if name, rest, ok := strings.Cut(line, " "); ok {
-			counters[name] = number(rest[strings.LastIndexByte(rest, ' ')+1:])
+		if gap := strings.IndexAny(line, " \t"); gap > 0 {
+			counters[line[:gap]] = number(line[strings.LastIndexAny(line, " \t")+1:])
 		}
 	}
 	return counters

@@ -24,7 +24,7 @@ type Detector struct {
 	crashes   crashLog
 	probes    map[string]probeRecord // by name
 	seen      SeenUnits
-	units     lastUnits
+	units     *SteadyUnits
 	platforms platforms
 	servers   servers
 	routes    routes
@@ -34,7 +34,7 @@ type Detector struct {
 
 // New returns a detector that has not polled yet. It reads Docker, and any further platforms that it is given.
 func New(machine host.Observer, clock host.Clock, known ...*Platform) *Detector {
-	return &Detector{machine: machine, clock: clock, platforms: platforms{known: known}}
+	return &Detector{machine: machine, clock: clock, units: &SteadyUnits{Observer: machine, Refreshes: 3}, platforms: platforms{known: known}}
 }
 
 // Scope holds what a poll measures besides what the settings name.
@@ -101,6 +101,8 @@ func (d *Detector) Poll(ctx context.Context, cfg *config.Config, scope Scope) (*
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	d.units.note(poll)
+	if len(poll.Symptoms()) > 0 {
+		d.units.Forget()
+	}
 	return poll, nil
 }

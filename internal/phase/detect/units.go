@@ -43,31 +43,13 @@ type unitReader struct {
 	wanted map[string]bool
 	// before holds the units that earlier polls saw running.
 	before SeenUnits
-	// steady holds the units of the last poll, if a refresh of those that were up will do.
-	steady map[string]Unit
-}
-
-// On a healthy host, the units' settings are read at every fourth poll. Their states and counters are read at each.
-const settingsEveryPolls = 4
-
-// lastUnits is what a detector keeps of the units of a poll that showed no symptom.
-type lastUnits struct {
-	units     map[string]Unit
-	refreshes int
-}
-
-func (l *lastUnits) note(poll *Poll) {
-	l.units, l.refreshes = poll.Units, l.refreshes+1
-	if l.refreshes == settingsEveryPolls || len(poll.Symptoms()) > 0 {
-		*l = lastUnits{}
-	}
 }
 
 // readUnits fills in poll.Units. It leaves that nil if systemd cannot be read.
 func (d *Detector) readUnits(ctx context.Context, poll *Poll, cfg *config.Config, scope Scope) {
 	r := unitReader{
-		services: d.machine, cfg: cfg, poll: poll, watched: slices.Concat(cfg.WatchedServices, cfg.CriticalServices),
-		wanted: map[string]bool{}, before: d.seen, steady: d.units.units,
+		services: d.units, cfg: cfg, poll: poll, watched: slices.Concat(cfg.WatchedServices, cfg.CriticalServices),
+		wanted: map[string]bool{}, before: d.seen,
 	}
 	if r.before == nil {
 		r.before = scope.Seen
@@ -120,7 +102,7 @@ func (r unitReader) read(ctx context.Context, names []string) {
 		if _, done := r.poll.Units[name]; done {
 			continue
 		}
-		unit, err := r.unit(ctx, name)
+		unit, err := r.services.Unit(ctx, name)
 		if !r.saw(err) {
 			r.poll.Seen.keep(name, r.before)
 			continue
@@ -134,13 +116,6 @@ func (r unitReader) read(ctx context.Context, names []string) {
 			r.readMembers(ctx, unit)
 		}
 	}
-}
-
-func (r unitReader) unit(ctx context.Context, name string) (host.Unit, error) {
-	if last := r.steady[name]; last.State == host.Active {
-		return r.services.Refresh(ctx, last.Unit)
-	}
-	return r.services.Unit(ctx, name)
 }
 
 func (r unitReader) readMembers(ctx context.Context, group host.Unit) {

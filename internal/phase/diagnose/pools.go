@@ -171,6 +171,11 @@ func (e *exhaustion) worksForNobody() bool {
 	return e.server.Workers.EventLoop || 2*e.abandoned() >= len(e.accepted)
 }
 
+func (e *exhaustion) waitsForBackend() bool {
+	e.work = e.pool.work()
+	return len(e.work.backends) > 0
+}
+
 // watch follows a pool for as long as it takes to tell stuck from busy. It returns nil if the queue drains.
 func (p pool) watch() *exhaustion {
 	first := p.sample()
@@ -187,7 +192,7 @@ func (p pool) watch() *exhaustion {
 		case moved && waited >= busyTimeout:
 			return seen
 		// Workers that wait for another service are its victims however long that takes, and the page need not wait to see.
-		case waited == busyTimeout && len(p.work().backends) > 0:
+		case waited == busyTimeout && seen.waitsForBackend():
 			return seen
 		case !moved && (waited >= slowRequest || (waited >= hangTimeout && seen.worksForNobody())):
 			seen.stuckFor = waited
@@ -219,7 +224,7 @@ func (s *scene) exhaustionAt(at visit) *exhaustion {
 		if !watched {
 			seen = chosen.watch()
 			s.exhaustions[chosen.listener.Inode] = seen
-			if seen != nil {
+			if seen != nil && len(seen.work.backends) == 0 {
 				seen.work = chosen.work()
 			}
 		}

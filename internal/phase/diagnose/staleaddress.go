@@ -60,20 +60,12 @@ func (s *scene) connectingFrom(at visit) (addresses []survey.Endpoint) {
 	if at.trace.passive || !at.trace.gaveUp() || len(members) == 0 || members[0].ContainerID == "" {
 		return nil
 	}
-	request := at.trace.Request
-	request.Timeout = dialTimeout
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		s.Machine.Probe(s.ctx, request)
-	}()
-	// This paces real I/O, so it does not use the machine's clock.
-	select {
-	case <-done:
-	case <-time.After(dialTimeout / 2):
-	}
-	sockets, _ := s.Machine.SocketsIn(members[0].PID) // one that has ended dials nothing
-	<-done
+	var sockets []host.Socket
+	began := time.Now()
+	s.repeat(at.trace.Request, func() bool {
+		sockets, _ = s.Machine.SocketsIn(members[0].PID) // one that has ended dials nothing
+		return time.Since(began) >= dialTimeout/3
+	})
 	for _, socket := range sockets {
 		if socket.State == host.Connecting {
 			addresses = append(addresses, survey.Endpoint(socket.Remote.String()))

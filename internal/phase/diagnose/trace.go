@@ -12,11 +12,8 @@ import (
 )
 
 const (
-	longestTrace = 2 * time.Second
-	mostTraces   = 3
-	dialTimeout  = time.Second
-	// Sockets are sampled quickly at first, since most requests are over in milliseconds.
-	firstSample, slowestSample = 2 * time.Millisecond, 200 * time.Millisecond
+	mostTraces  = 3
+	dialTimeout = time.Second
 )
 
 // trace is a failing probe, sent once more while the sockets are sampled, to see where the request goes.
@@ -80,32 +77,22 @@ func (s *scene) sampleInFlight(t *trace) host.ProbeResult {
 	for _, socket := range s.Sockets() {
 		seen[socket.Inode] = true
 	}
-	request := t.Request
-	request.Timeout = min(request.Timeout, longestTrace)
-	done := make(chan host.ProbeResult, 1)
-	go func() { done <- s.Machine.Probe(s.ctx, request) }()
-
 	made := map[uint64]node{}
 	var latest []host.Socket
-	// This paces real I/O, so it does not use the machine's clock.
-	for wait := firstSample; ; wait = min(2*wait, slowestSample) {
-		select {
-		case result := <-done:
-			t.timedOut = result.Failure == host.ReplyTimeout || result.Failure == host.ConnectTimeout
-			if !t.timedOut && result.Status != http.StatusGatewayTimeout {
-				return result
-			}
-			// A proxy hangs up with its client, so both the last sample and one after the end count.
-			for _, socket := range slices.Concat(latest, s.noteOpenings(t, seen, made)) {
-				if maker, ok := made[socket.Inode]; ok {
-					t.opened[maker] = append(t.opened[maker], opening{s.Outgoing(socket), true})
-				}
-			}
-			return result
-		case <-time.After(wait):
-		}
+	result := s.repeat(t.Request, func() bool {
 		latest = s.noteOpenings(t, seen, made)
+		return false
+	})
+	t.timedOut = result.Failure == host.ReplyTimeout || result.Failure == host.ConnectTimeout
+	if t.timedOut || result.Status == http.StatusGatewayTimeout {
+		// A proxy hangs up with its client, so both the last sample and one after the end count.
+		for _, socket := range slices.Concat(latest, s.noteOpenings(t, seen, made)) {
+			if maker, ok := made[socket.Inode]; ok {
+				t.opened[maker] = append(t.opened[maker], opening{s.Outgoing(socket), true})
+			}
+		}
 	}
+	return result
 }
 
 // noteOpenings samples the sockets, and adds the outgoing connections that it has not seen to the trace.
