@@ -59,6 +59,8 @@ type Finding struct {
 	Root string `json:"root"`
 	// Plan holds steps that are all needed, in order.
 	Plan []Step `json:"plan"`
+	// Limits holds, by name, the settings that a lasting remedy would raise, as they were during the fault.
+	Limits map[string]uint64 `json:"limits,omitempty"`
 	// Lesson is nil for a fault that is new.
 	Lesson *Lesson `json:"lesson,omitempty"`
 }
@@ -91,6 +93,8 @@ type Incident struct {
 	NotCounted      string `json:"requests_not_counted,omitempty"`
 	// Worst is the first headline at the worst severity so far. It is set while the incident goes on under another.
 	Worst Headline `json:"worst,omitzero"`
+	// RelapsedAs is the id of the incident in which the cause came back within an hour.
+	RelapsedAs string `json:"relapsed_as,omitempty"`
 	// FirstDiagnosis is set once the engine has changed its mind. A recurrence will look like that again at first.
 	FirstDiagnosis Diagnosis `json:"first_diagnosis,omitzero"`
 	// Alerts names the alerts of other systems that have fired about the same fault.

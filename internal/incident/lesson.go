@@ -41,6 +41,25 @@ func (l *Lesson) RecordOf(step Step) FixRecord {
 	return FixRecord{Action: step.Action, Target: step.Subject()}
 }
 
+// SetbacksAllowed is how often in a row a fix may fail or relapse for one fault before it needs approval.
+const SetbacksAllowed = 2
+
+// Objection says why the step must not run unattended, or returns "". The lesson may be nil.
+func (l *Lesson) Objection(step Step) string {
+	if l == nil {
+		return ""
+	}
+	switch record := l.RecordOf(step); {
+	case record.Setbacks >= SetbacksAllowed:
+		return fmt.Sprintf("it did not hold the last %d times for this fault (%s)", record.Setbacks, record.Tally())
+	case l.Cause != "" && record.Setbacks > 0:
+		return fmt.Sprintf("this looks like %s, which had another cause, and the fix did not hold (%s)", l.CauseFrom, record.Tally())
+	case l.Cause != "" && !record.Holds():
+		return fmt.Sprintf("this looks like %s, which had another cause", l.CauseFrom)
+	}
+	return ""
+}
+
 // FixRecord counts what came of a fix.
 type FixRecord struct {
 	Action   Action `json:"action"`
@@ -50,6 +69,8 @@ type FixRecord struct {
 	Failed   int    `json:"failed"`
 	// Setbacks counts the failures and relapses since it last held.
 	Setbacks int `json:"setbacks,omitempty"`
+	// Cured is set if it has ever been the first step to work. Otherwise it only failed, or followed the cure.
+	Cured bool `json:"cured,omitempty"`
 }
 
 // Is reports whether this is the record of a step.

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Every change of status is a method in this file. An incident that has ended ignores them all, but for Relapse.
+// Every change of status is a method in this file. An incident that has ended ignores them all, but for Relapse and Unrelapse.
 
 // maxEvents bounds the record of an incident that goes on for weeks.
 const maxEvents = 200
@@ -224,7 +224,16 @@ func (i *Incident) Retry(now time.Time, by string) {
 // Relapse marks the fixes of a resolved incident whose cause came back.
 func (i *Incident) Relapse(now time.Time, as string) {
 	for _, fix := range i.FixesWith(Verified) {
-		fix.Outcome = Relapsed
+		fix.Outcome, i.RelapsedAs = Relapsed, as
 		i.Record(now, "relapsed", "", fmt.Sprintf("%s did not last: the cause came back as %s.", fix.Step, as))
 	}
+}
+
+// Unrelapse takes a relapse back, when the later incident turns out to have another cause.
+func (i *Incident) Unrelapse(now time.Time) {
+	for _, fix := range i.FixesWith(Relapsed) {
+		fix.Outcome = Verified
+		i.Record(now, "held_after_all", "", fmt.Sprintf("%s did last: %s has another cause.", fix.Step, i.RelapsedAs))
+	}
+	i.RelapsedAs = ""
 }

@@ -45,6 +45,10 @@ type Program struct {
 	Inspect func(*diagnose.Server) []string
 	// Causes lists the kinds of fault that only this program can have.
 	Causes cause.Table
+	// Remedies are its settings that keep a fault from coming back.
+	Remedies []diagnose.Remedy
+	// Gauges lists the figures that Health measures for an early warning.
+	Gauges []diagnose.Gauge
 	// Listed returns the addresses at which the settings say that it runs. Explain is then called for those too.
 	Listed func(*config.Config) []survey.Endpoint
 }
@@ -66,10 +70,11 @@ func (l List) Explainers() []diagnose.Explainer {
 	var explainers []diagnose.Explainer
 	for _, each := range l {
 		if each.Explain != nil || each.ExplainDown != nil || each.ExplainDisk != nil || each.Health != nil || each.Inspect != nil ||
-			each.ConfigTest != nil {
+			each.ConfigTest != nil || each.Remedies != nil {
 			explainers = append(explainers, diagnose.Explainer{
 				Program: &each.Facts, Explain: each.Explain, ExplainDown: each.ExplainDown, ExplainDisk: each.ExplainDisk,
 				ExplainLoad: each.ExplainLoad, Children: each.Children, Health: each.Health, Inspect: each.Inspect, Listed: each.Listed,
+				Remedies: each.Remedies,
 			})
 		}
 	}
@@ -91,6 +96,15 @@ func (l List) Causes() cause.Table {
 		causes = append(causes, each.Causes...)
 	}
 	return causes
+}
+
+// Gauges returns the gauge of all workers, and then the programs' own.
+func (l List) Gauges() []diagnose.Gauge {
+	gauges := []diagnose.Gauge{diagnose.BusyWorkers}
+	for _, each := range l {
+		gauges = append(gauges, each.Gauges...)
+	}
+	return gauges
 }
 
 // Platforms returns what a detector needs in order to poll the programs' workloads.

@@ -44,6 +44,7 @@ const (
 	GetProcessTree  Call = "get_process_tree({})"
 	GetMetrics      Call = "get_metrics(since_minutes=1440)"
 	GetChanges      Call = "get_changes()"
+	ReadConfig      Call = "read_config({})"
 	CheckHealth     Call = "check_health()"
 )
 
@@ -86,6 +87,11 @@ func Common() Table {
 		ofServices(), ofRunningServices(), ofRuntimes(), ofServers(), ofProxies(),
 		ofResources(), ofDisks(), ofNetwork(), ofWorkloads(), ofOwner(), Table{EarlyWarning, Unknown},
 	)
+}
+
+// Has reports whether a kind of that name is in the table.
+func (t Table) Has(name string) bool {
+	return slices.ContainsFunc(t, func(kind Kind) bool { return kind.Name == name })
 }
 
 // Named finds the kind of a stored incident. A name that is not in the table, as in an imported record, has no traits.

@@ -91,7 +91,7 @@ func (d *Detector) Poll(ctx context.Context, cfg *config.Config, scope Scope) (*
 		}
 	}
 	d.measureCPU(ctx, poll, cmp.Or(scope.Raised, cfg))
-	poll.OpenTroubles = scope.Servers.Open
+	poll.OpenTroubles, poll.Levels = scope.Servers.Open, scope.Servers.Levels
 	due := d.servers.dueOwners(poll, cfg, scope.Servers)
 	d.measureProcesses(ctx, poll, scope.Processes || len(due) > 0 || d.routes.isDue(poll, scope.Routes))
 	d.servers.measure(ctx, poll, due, scope.Servers)

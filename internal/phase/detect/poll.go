@@ -77,9 +77,11 @@ type Poll struct {
 	Troubles  map[string]Trouble // by subject
 	// OpenTroubles holds the subjects of the troubles that incidents are about.
 	OpenTroubles []string
-	Routes       map[string]Route // by subject
-	Hermes       checkup.Examination
-	Blind        []incident.Blind
+	// Levels is that of the ServerScope.
+	Levels map[string]float64
+	Routes map[string]Route // by subject
+	Hermes checkup.Examination
+	Blind  []incident.Blind
 	// MissesWatched means that something that should be watched could not be read, so the machine cannot be called healthy.
 	MissesWatched bool
 	Workloads

@@ -73,7 +73,7 @@ func (d *Detector) measureRoutes(ctx context.Context, poll *Poll, cfg *config.Co
 	for owner, logs := range r.servers {
 		var open []string
 		for _, subject := range scope.Open {
-			if name, ok := strings.CutPrefix(subject, owner.subject("")); ok {
+			if name, ok := strings.CutPrefix(subject, owner.Subject("")); ok {
 				open = append(open, name)
 			}
 		}
@@ -87,7 +87,7 @@ func (d *Detector) measureRoutes(ctx context.Context, poll *Poll, cfg *config.Co
 		}
 		// One failure keeps a quiet route failing for just long enough to be confirmed.
 		for _, verdict := range logs.table.Verdicts(poll.At, time.Duration(cfg.BreachesRequired+1)*interval) {
-			subject := owner.subject(verdict.Name)
+			subject := owner.Subject(verdict.Name)
 			poll.Routes[subject] = Route{verdict, logs.server}
 			poll.note(incident.RouteFailing, subject, routeReading(verdict, poll.At))
 		}

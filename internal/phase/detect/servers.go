@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -29,8 +30,8 @@ const containerPrefix = "container "
 
 func (o Owner) String() string { return cmp.Or(o.Unit, containerPrefix+o.Container) }
 
-// subject names one of the owner's troubles or routes.
-func (o Owner) subject(name string) string { return o.String() + ": " + name }
+// Subject names one of the owner's troubles, gauges or routes.
+func (o Owner) Subject(name string) string { return o.String() + ": " + name }
 
 // OwnerOf reads the owner from the subject of a trouble or a route.
 func OwnerOf(subject string) Owner {
@@ -66,6 +67,10 @@ type Trouble struct {
 	Server int
 	// Waits is set if the server gets no answer from there in time.
 	Waits bool
+
+	// Early marks a gauge that has reached the level of a learned warning, and Percent is its figure. Nothing is wrong yet.
+	Early   bool
+	Percent float64
 }
 
 // Answer is what the servers of one owner said. Err is set if one of them could not be asked.
@@ -97,6 +102,8 @@ type ServerScope struct {
 	Ask Asker
 	// Open holds the subjects of the troubles that incidents are about.
 	Open []string
+	// Levels holds the percentage at which each gauge is reported, by subject. No other gauge is read.
+	Levels map[string]float64
 }
 
 // servers is what a detector remembers of the servers between polls.
@@ -156,23 +163,31 @@ func (s *servers) measure(ctx context.Context, poll *Poll, due []Owner, scope Se
 		if answer, asked := s.answers[OwnerOf(subject)]; asked && answer.covers(s.reporters[subject]) {
 			reading = newReading(Absent, "%s is over", subject)
 		}
-		poll.note(incident.ServerTrouble, subject, reading)
+		_, early := scope.Levels[subject]
+		poll.note(kindOfTrouble(early), subject, reading)
 	}
 	maps.DeleteFunc(s.reporters, func(subject string, _ int) bool { return !slices.Contains(scope.Open, subject) })
 	poll.Troubles = map[string]Trouble{}
 	for _, owner := range slices.SortedFunc(maps.Keys(s.answers), func(a, b Owner) int { return cmp.Compare(a.String(), b.String()) }) {
 		poll.sawOptional("the state of "+owner.String(), s.answers[owner].Err)
 		for _, trouble := range s.answers[owner].Troubles {
-			subject := owner.subject(trouble.Name)
+			subject := owner.Subject(trouble.Name)
 			if poll.At.Sub(trouble.Since) < trouble.Lasting && !slices.Contains(scope.Open, subject) {
 				continue
 			}
 			reading := newReading(Present, "%s", trouble.Text)
-			reading.Since, poll.Troubles[subject] = trouble.Since, trouble
+			reading.Since, reading.Percent, poll.Troubles[subject] = trouble.Since, math.Round(trouble.Percent), trouble
 			s.reporters[subject] = trouble.Server
-			poll.note(incident.ServerTrouble, subject, reading)
+			poll.note(kindOfTrouble(trouble.Early), subject, reading)
 		}
 	}
+}
+
+func kindOfTrouble(early bool) incident.SymptomKind {
+	if early {
+		return incident.GaugeRising
+	}
+	return incident.ServerTrouble
 }
 
 func (s *servers) ask(ctx context.Context, poll *Poll, due []Owner, scope ServerScope) {

@@ -162,6 +162,7 @@ func (s *scene) finding(root node, group []explained) incident.Finding {
 	finding.Cause, finding.Plan = s.cause(best, finding, blamed), best.plan
 	s.spareDataServers(&finding)
 	s.planRunbooks(&finding)
+	finding.Limits = s.limitsDuring(finding)
 	return finding
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/text/human"
 )
 
@@ -20,6 +21,7 @@ type fullPools map[uint64]bool
 
 // PoolTroubles is the health check of a program that has Workers. It reports each pool for which connections wait.
 func PoolTroubles(server *Server) (troubles []Trouble, err error) {
+	server.Measure(BusyWorkers, server.busiestPool)
 	pools, err := server.pools(hasQueue)
 	reported := Memory[fullPools](server)
 	before := *reported
@@ -39,6 +41,33 @@ func PoolTroubles(server *Server) (troubles []Trouble, err error) {
 		})
 	}
 	return troubles, err
+}
+
+// BusyWorkers is the gauge of every program that has Workers.
+var BusyWorkers = Gauge{
+	Name: "busy workers", Precedes: cause.Table{cause.WorkersBusy, cause.WorkersStuck, cause.WaitingOnDependency},
+	Threshold: 90, Lasting: LongestPeak, Sign: "{} of its workers stay busy",
+}
+
+// busiestPool counts a worker as busy for each connection that its pool has accepted.
+func (v *Server) busiestPool() (highest float64, text string) {
+	if v.Workers.EventLoop {
+		return 0, ""
+	}
+	pools, _ := v.pools(isListener) // PoolTroubles reports sockets that cannot be read.
+	limits := map[string]Setting{}
+	if v.at.to.kind == unitNode {
+		limits = v.settingBySection(v.Workers.Setting)
+	}
+	for _, p := range pools {
+		// A server starts further workers on demand, up to its setting.
+		most := max(p.size(), int(numberIn(limits[p.name].Value)))
+		busy := min(len(p.sample().accepted), most)
+		if percent := 100 * float64(busy) / float64(most); percent >= highest {
+			highest, text = percent, fmt.Sprintf("%s has %d of its %s busy (%s)", p.label(), busy, human.Count(most, "worker"), v.Workers.Setting)
+		}
+	}
+	return highest, text
 }
 
 // isBackedUp reports whether connections wait for longer than a moment.

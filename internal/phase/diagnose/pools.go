@@ -42,14 +42,19 @@ func (p pool) label() string {
 
 // limit gives their number with its setting. With connections waiting, a server runs as many as it may.
 func (p pool) limit() string {
-	count := len(p.workers)
-	if threads := p.server.Workers.ThreadsOf; threads != nil {
-		count = 0
-		for _, worker := range p.workers {
-			count += threads(worker)
-		}
+	return fmt.Sprintf("%s, the limit of %s", human.Count(p.size(), "worker"), p.server.Workers.Setting)
+}
+
+// size is how many requests its running workers can serve at once.
+func (p pool) size() (count int) {
+	threads := p.server.Workers.ThreadsOf
+	if threads == nil {
+		return len(p.workers)
 	}
-	return fmt.Sprintf("%s, the limit of %s", human.Count(count, "worker"), p.server.Workers.Setting)
+	for _, worker := range p.workers {
+		count += threads(worker)
+	}
+	return count
 }
 
 // sockets reads afresh the sockets that the server can see.

@@ -26,6 +26,7 @@ type Explainer struct {
 	Health      func(*Server) ([]Trouble, error)
 	Inspect     func(*Server) []string
 	Listed      func(*config.Config) []survey.Endpoint
+	Remedies    []Remedy
 }
 
 // programsAt lists the known programs in a unit, a container or a stray process.

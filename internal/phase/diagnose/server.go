@@ -32,12 +32,17 @@ type Server struct {
 	// Trouble names the report of its health check that is being explained. It is empty if a client led here.
 	Trouble string
 	// Busy lists those of its processes that take the CPU, when that is what is being explained.
-	Busy   []host.Process
-	Config *config.Config
+	Busy []host.Process
+	// Culprit is that of the fault for which a remedy is read.
+	Culprit string
+	Config  *config.Config
 
 	scene  *scene
 	at     visit
 	memory map[any]any
+	// owner is set in a health check and for a remedy. rising holds the gauges that Measure has found at their level.
+	owner  detect.Owner
+	rising []Trouble
 }
 
 // Client is whatever led the diagnosis to a server: an application, a proxy or a probe.

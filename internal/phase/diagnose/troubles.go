@@ -43,11 +43,11 @@ func (s *scene) askServers(owners []detect.Owner, memories detect.Memories) map[
 			if memories[id] == nil {
 				memories[id] = map[any]any{}
 			}
-			server.memory = memories[id]
+			server.memory, server.owner = memories[id], owner
 			troubles := s.configTroubles(server)
 			if explainer.Health != nil {
 				own, err := explainer.Health(server)
-				troubles, answer.Err = append(troubles, own...), errors.Join(answer.Err, err)
+				troubles, answer.Err = slices.Concat(troubles, own, server.rising), errors.Join(answer.Err, err)
 				if err == nil {
 					answer.Answered = append(answer.Answered, id.PID)
 				}

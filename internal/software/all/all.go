@@ -11,11 +11,13 @@ import (
 	"hermes-sre/internal/software/compose"
 	"hermes-sre/internal/software/cron"
 	"hermes-sre/internal/software/database"
+	"hermes-sre/internal/software/docker"
 	"hermes-sre/internal/software/fail2ban"
 	"hermes-sre/internal/software/gunicorn"
 	"hermes-sre/internal/software/haproxy"
 	"hermes-sre/internal/software/jvm"
 	"hermes-sre/internal/software/kubernetes"
+	"hermes-sre/internal/software/logrotate"
 	"hermes-sre/internal/software/mariadb"
 	"hermes-sre/internal/software/memcached"
 	"hermes-sre/internal/software/nginx"
@@ -30,6 +32,7 @@ import (
 	"hermes-sre/internal/software/sshd"
 	"hermes-sre/internal/software/stores"
 	"hermes-sre/internal/software/supervisor"
+	"hermes-sre/internal/software/systemd"
 	"hermes-sre/internal/software/uwsgi"
 )
 
@@ -42,8 +45,10 @@ var Programs = software.List{
 	cron.Program,
 	database.Shared(postgres.Dialect, mariadb.Dialect),
 	compose.Program,
+	docker.Program,
 	fail2ban.Program,
 	haproxy.Program,
+	logrotate.Program,
 	mariadb.Program,
 	memcached.Program,
 	nginx.Program,
@@ -55,6 +60,7 @@ var Programs = software.List{
 	redis.Program,
 	sshd.Program,
 	supervisor.Program,
+	systemd.Program,
 }.With(stores.Programs).With(runners.Programs).With(runtimes)
 
 // runtimes come last, since any other program that runs in one of them is the better match.

@@ -6,6 +6,8 @@ import (
 
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
 )
 
@@ -37,6 +39,20 @@ var Program = &software.Program{
 			Complaint:   regexp.MustCompile(`Syntax error|Configuration error|Could not open configuration|:(?:emerg|crit)\]`),
 		},
 	},
-	Health:  health,
-	Inspect: inspect,
+	Health:   health,
+	Inspect:  inspect,
+	Remedies: remedies,
 }
+
+const inConfig = "Set `{name} {value}` in {file}, and reload Apache"
+
+var remedies = []diagnose.Remedy{{
+	Prevents: cause.Table{cause.WorkersStuck}, Name: "Timeout", Value: "60", Accepts: diagnose.AtMost(60), Read: diagnose.InConfig,
+	Change: inConfig + ", so that it gives up on a request that is stuck.",
+}, {
+	Prevents: cause.Table{cause.WorkersBusy}, Name: "MaxRequestWorkers", Value: "800", Raise: true, Read: diagnose.InConfig,
+	Change: inConfig + ", if that many workers fit in memory. Beyond `ServerLimit`, raise that too, and restart it.",
+}, {
+	Prevents: cause.Table{cause.MemoryLeak, cause.OOMKilled}, Name: "MaxConnectionsPerChild", Value: "10000", Read: diagnose.InConfig,
+	Change: inConfig + ", so that it replaces a process before that has grown.",
+}}

@@ -4,6 +4,7 @@ import (
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/phase/remediate"
 	"hermes-sre/internal/software"
 )
@@ -41,6 +42,7 @@ func Shared(dialects ...*Dialect) *software.Program {
 		Facts:    program.Facts{Name: "SQL databases"},
 		Settings: func() config.Section { return &Settings{} },
 		Causes:   cause.Table{LockQueue, ConnectionsUsedUp, LongQuery},
+		Gauges:   []diagnose.Gauge{connectionsInUse, idleTransaction},
 		Actions:  []remediate.Action{cancelQuery.action(dialects), endSession.action(dialects)},
 	}
 }

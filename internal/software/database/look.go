@@ -80,6 +80,7 @@ func (l *Look) Explain() *diagnose.Fault {
 
 // Troubles reports a lasting lock queue, and connections that are running out.
 func (l *Look) Troubles() (troubles []diagnose.Trouble) {
+	l.measure()
 	if trouble, ok := l.lockTrouble(); ok {
 		troubles = append(troubles, trouble)
 	}

@@ -35,4 +35,8 @@ var Program = &software.Program{
 	},
 	Health:  diagnose.PoolTroubles,
 	Inspect: diagnose.PoolState,
+	Remedies: []diagnose.Remedy{{
+		Prevents: cause.Table{cause.MemoryLeak, cause.OOMKilled}, Name: "max-requests", Value: "1000", Read: diagnose.InConfig,
+		Change: "Add `--{name} {value} --max-requests-jitter 100` to gunicorn's command, so that it replaces a worker before that has grown.",
+	}},
 }

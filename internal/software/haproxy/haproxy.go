@@ -6,6 +6,7 @@ import (
 
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
 )
 
@@ -33,7 +34,9 @@ var Program = &software.Program{
 			ReloadFailure: regexp.MustCompile(`\[ALERT\][\s\d/]+\((\d+)\) : `),
 		},
 	},
-	Explain: explain,
-	Health:  health,
-	Inspect: inspect,
+	Explain:  explain,
+	Health:   health,
+	Remedies: remedies,
+	Gauges:   []diagnose.Gauge{connectionGauge},
+	Inspect:  inspect,
 }

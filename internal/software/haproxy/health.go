@@ -25,6 +25,7 @@ var timedOut = regexp.MustCompile(`(?i)timeout`)
 
 func health(server *diagnose.Server) (troubles []diagnose.Trouble, err error) {
 	s, err := readStats(server)
+	s.measure(server)
 	var config sections
 	for _, r := range s.rows {
 		if !r.isDown() {

@@ -41,6 +41,7 @@ func thrashing(server *diagnose.Server) string {
 }
 
 func health(server *diagnose.Server) ([]diagnose.Trouble, error) {
+	measureHeap(server)
 	text := thrashing(server)
 	if text == "" {
 		return nil, nil

@@ -6,6 +6,7 @@ import (
 
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
 )
 
@@ -32,9 +33,11 @@ var Program = &software.Program{
 			},
 		},
 	},
-	Explain: explain,
-	Health:  health,
-	Inspect: inspect,
+	Explain:  explain,
+	Health:   health,
+	Inspect:  inspect,
+	Remedies: remedies,
+	Gauges:   []diagnose.Gauge{heapGauge},
 }
 
 func outOfMemory(reasons, resource, remedy string) program.Message {

@@ -29,6 +29,7 @@ const (
 	errTooManyConnections = 1040
 	errAccessDenied       = 1045
 	errSyntax             = 1064
+	errUnknownVariable    = 1193
 	errNoPassword         = 1698
 )
 

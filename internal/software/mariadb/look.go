@@ -102,6 +102,7 @@ func health(server *diagnose.Server) (troubles []diagnose.Trouble, err error) {
 	if l.conn == nil {
 		return troubles, l.err
 	}
+	l.measureBinaryLogs()
 	replicas, err := l.conn.replicas()
 	for _, r := range replicas {
 		if trouble, ok := r.trouble(server); ok {

@@ -5,6 +5,7 @@ import (
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/phase/remediate"
 	"hermes-sre/internal/software"
 	"hermes-sre/internal/software/database"
@@ -43,6 +44,8 @@ var Program = &software.Program{
 	Listed:      Dialect.Listed,
 	Actions:     []remediate.Action{Purge},
 	Causes:      cause.Table{BlockedHost, CrashedTable, BinaryLogs, TemporaryTables},
+	Remedies:    remedies,
+	Gauges:      []diagnose.Gauge{binaryLogGauge},
 }
 
 // backups are the programs whose sessions no fix touches.

@@ -103,16 +103,23 @@ func (c *conn) planPurge() (purge, error) {
 	return planned, nil
 }
 
-// hasNoRoomBeside goes by the file's device, since a container's paths are not this machine's.
 func (c *conn) hasNoRoomBeside(file host.File) bool {
 	const leastRoom = 16 << 10
-	return slices.ContainsFunc(c.Survey.Mounts(), func(mount host.Mount) bool {
-		if mount.Bytes.Limit == 0 || mount.Bytes.Used+leastRoom <= mount.Bytes.Limit {
-			return false
+	mount, found := c.mountOf(file)
+	return found && mount.Bytes.Used+leastRoom > mount.Bytes.Limit
+}
+
+// mountOf goes by the file's device, since a container's paths are not this machine's.
+func (c *conn) mountOf(file host.File) (host.Mount, bool) {
+	for _, mount := range c.Survey.Mounts() {
+		if mount.Bytes.Limit == 0 {
+			continue
 		}
-		top, err := c.Survey.Observer().Stat(mount.Path)
-		return err == nil && top.ID.Device == file.ID.Device
-	})
+		if top, err := c.Survey.Observer().Stat(mount.Path); err == nil && top.ID.Device == file.ID.Device {
+			return mount, true
+		}
+	}
+	return host.Mount{}, false
 }
 
 // binaryLogs reads the index file. SHOW BINARY LOGS gives no ages, and waits while the disk is full.

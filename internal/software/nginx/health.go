@@ -23,6 +23,7 @@ const (
 )
 
 func health(server *diagnose.Server) ([]diagnose.Trouble, error) {
+	measureConnections(server)
 	troubles := upstreamFailures.Troubles(server)
 	if len(server.NewLines(outOfConnections)) > 0 {
 		troubles = append(troubles, diagnose.Trouble{Name: limitTrouble, Text: atLimit(server), Lasting: server.Config.PollInterval.Duration()})

@@ -6,6 +6,7 @@ import (
 
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
 )
 
@@ -34,7 +35,9 @@ var Program = &software.Program{
 			Writes:        []string{"pid", "access_log", "error_log", "*_temp_path", "*_cache_path"},
 		},
 	},
-	Explain: explain,
-	Health:  health,
-	Inspect: inspect,
+	Explain:  explain,
+	Health:   health,
+	Inspect:  inspect,
+	Remedies: remedies,
+	Gauges:   []diagnose.Gauge{connectionGauge},
 }

@@ -94,3 +94,8 @@ func inspect(server *diagnose.Server) []string {
 	}
 	return lines
 }
+
+func readSetting(server *diagnose.Server, name string) (diagnose.Setting, error) {
+	l := lookAt(server)
+	return diagnose.Setting{Value: l.Settings[name], File: l.Settings["conffile"]}, l.err
+}

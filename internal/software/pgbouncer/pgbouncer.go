@@ -6,7 +6,9 @@ import (
 
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/software/database"
 	"hermes-sre/internal/software/pgbouncer/console"
 	"hermes-sre/internal/software/postgres"
 	"hermes-sre/internal/text/match"
@@ -36,4 +38,8 @@ var Program = &software.Program{
 	Inspect: inspect,
 	Listed:  console.Dialect.Listed,
 	Causes:  cause.Table{Paused},
+	Remedies: []diagnose.Remedy{{
+		Prevents: cause.Table{database.ConnectionsUsedUp}, Name: "idle_transaction_timeout", Value: "60", Read: readSetting,
+		Change: "Set `{name} = {value}` in {file}, and reload PgBouncer, so that a transaction that was left open gives its connection back.",
+	}},
 }

@@ -6,6 +6,7 @@ import (
 
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
 )
@@ -36,6 +37,20 @@ var Program = &software.Program{
 			Writes:    []string{"error_log", "slowlog", "access.log"},
 		},
 	},
-	Health:  diagnose.PoolTroubles,
-	Inspect: diagnose.PoolState,
+	Health:   diagnose.PoolTroubles,
+	Inspect:  diagnose.PoolState,
+	Remedies: remedies,
 }
+
+const inPool = "Set `{name} = {value}` in {file}, and reload php-fpm"
+
+var remedies = []diagnose.Remedy{{
+	Prevents: cause.Table{cause.WorkersStuck, cause.WaitingOnDependency}, Name: "request_terminate_timeout", Value: "60s", Read: diagnose.InConfig,
+	Change: inPool + ", so that it ends a request that is stuck.",
+}, {
+	Prevents: cause.Table{cause.WorkersBusy}, Name: "pm.max_children", Value: "20", Raise: true, Read: diagnose.InConfig,
+	Change: inPool + ", if that many workers fit in memory.",
+}, {
+	Prevents: cause.Table{cause.MemoryLeak, cause.OOMKilled}, Name: "pm.max_requests", Value: "500", Read: diagnose.InConfig,
+	Change: inPool + ", so that it replaces a worker before that has grown.",
+}}

@@ -36,13 +36,16 @@ type archive struct {
 	Failing bool
 	// Unset is set if archiving is on, and no command is given.
 	Unset bool
+	// Budget is max_wal_size.
+	Budget int64
 }
 
 const archiveSQL = `
 select ready.segments::int, ready.segments * pg_size_bytes(current_setting('wal_segment_size')),
 	now() - ready.since, now() - greatest(ready.since, last_archived_time),
 	coalesce(last_failed_time > coalesce(last_archived_time, '-infinity'), false),
-	current_setting('archive_command') || coalesce(current_setting('archive_library', true), '') = ''
+	current_setting('archive_command') || coalesce(current_setting('archive_library', true), '') = '',
+	pg_size_bytes(current_setting('max_wal_size'))
 from pg_stat_archiver,
 	(select count(*) as segments, coalesce(min(modification), now()) as since from pg_ls_archive_statusdir() where name like '%.ready') ready
 where current_setting('archive_mode') = 'always' or (current_setting('archive_mode') = 'on' and not pg_is_in_recovery())`
@@ -87,6 +90,7 @@ func (l *look) fails(a archive) bool {
 
 func checkArchive(l *look) ([]diagnose.Trouble, error) {
 	a, err := l.conn.archive()
+	l.measureArchive(a)
 	stuck := a.Segments > 0 && (a.Stalled >= brief || l.IsOpen(troubleArchive)) && (a.Failing || a.Unset || l.fails(a))
 	if !stuck && a.Oldest < catchUp {
 		return nil, err

@@ -33,8 +33,10 @@ type conn struct {
 	version int
 }
 
-// connect logs in, and checks that the role may see the sessions of others.
-func connect(access database.Access) (*conn, error) {
+func connect(access database.Access) (*conn, error) { return connectWith(access, sessionSettings) }
+
+// connectWith logs in, and checks that the role may see the sessions of others.
+func connectWith(access database.Access, session map[string]string) (*conn, error) {
 	if len(access.Processes) > 0 && access.Processes[0].State == host.Stopped {
 		return nil, fmt.Errorf("%w: it is stopped by a signal", login.ErrNoAnswer)
 	}
@@ -43,7 +45,7 @@ func connect(access database.Access) (*conn, error) {
 		return nil, fmt.Errorf("%w: new sessions wait for a lock on a system catalog", login.ErrNoAnswer)
 	}
 	as := login.Local{Users: superusers, Databases: []string{"postgres", "template1"}, PasswordEnv: "POSTGRES_PASSWORD"}
-	pg, err := login.To(access, as, sessionSettings)
+	pg, err := login.To(access, as, session)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/phase/remediate"
 	"hermes-sre/internal/software"
 	"hermes-sre/internal/text/match"
@@ -51,6 +52,8 @@ var Program = &software.Program{
 	Health:      health,
 	Inspect:     inspect,
 	Causes:      cause.Table{SlotBehind, ArchiveBehind, TemporaryFiles, Wraparound},
+	Remedies:    remedies,
+	Gauges:      []diagnose.Gauge{slotGauge, archiveGauge, idGauge},
 	Actions:     []remediate.Action{DropSlot},
 	Listed:      Dialect.Listed,
 }

@@ -82,6 +82,7 @@ type followed map[string]bool
 
 func checkSlots(l *look) (troubles []diagnose.Trouble, err error) {
 	slots, err := l.conn.slots()
+	l.measureSlots(slots)
 	before, now := diagnose.Memory[followed](l.Server), followed{}
 	for _, s := range slots {
 		trouble := diagnose.Trouble{Name: s.trouble(), Text: fmt.Sprintf("in %s, %s", l.Label, s)}

@@ -71,6 +71,7 @@ order by age desc nulls last limit 1`
 
 func checkWraparound(l *look) ([]diagnose.Trouble, error) {
 	oldest, err := l.conn.oldestIDs()
+	l.measureIDs(oldest)
 	if !oldest.isNearEnd() {
 		return nil, err
 	}

@@ -93,6 +93,8 @@ func health(server *diagnose.Server) ([]diagnose.Trouble, error) {
 	alarms, err := n.state.alarms, n.err
 	if err != nil {
 		alarms = logged
+	} else {
+		n.measure(server)
 	}
 	var troubles []diagnose.Trouble
 	for _, a := range alarms {

@@ -7,6 +7,7 @@ import (
 
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
 )
 
@@ -27,6 +28,7 @@ var Program = &software.Program{
 	},
 	Explain: explain,
 	Health:  health,
+	Gauges:  []diagnose.Gauge{queueGauge, memoryGauge, diskGauge},
 	Inspect: inspect,
 	Causes:  cause.Table{Alarm, Unconsumed},
 }

@@ -64,6 +64,7 @@ func health(server *diagnose.Server) ([]diagnose.Trouble, error) {
 	}
 	last.password = l.client.password
 
+	l.measure()
 	troubles := l.replicationTroubles()
 	if l.blocksWrites {
 		troubles = append(troubles, diagnose.Trouble{Name: troubleSaving, Text: l.Label + " cannot save, and blocks writes", Severity: incident.P1})
@@ -71,8 +72,7 @@ func health(server *diagnose.Server) ([]diagnose.Trouble, error) {
 		troubles = append(troubles, diagnose.Trouble{Name: troubleSaving, Text: l.Label + " cannot save"})
 	}
 	if l.info.isNearClientLimit() {
-		text := fmt.Sprintf("%s has %d of at most %d clients", l.Label, l.info.number("connected_clients"), l.info.number("maxclients"))
-		troubles = append(troubles, diagnose.Trouble{Name: troubleClients, Text: text, Lasting: brief})
+		troubles = append(troubles, diagnose.Trouble{Name: troubleClients, Text: l.clientCount(), Lasting: brief})
 	}
 	return troubles, nil
 }

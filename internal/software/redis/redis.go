@@ -9,6 +9,7 @@ import (
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/phase/remediate"
 	"hermes-sre/internal/software"
 )
@@ -35,6 +36,8 @@ var Program = &software.Program{
 	Health:   health,
 	Inspect:  inspect,
 	Causes:   cause.Table{CacheFull, CacheEvicting, CannotSave, SlowCommand, Paused, ClientLimit},
+	Remedies: remedies,
+	Gauges:   []diagnose.Gauge{memoryGauge, clientGauge},
 	Actions:  []remediate.Action{Flush},
 }
 

@@ -34,4 +34,11 @@ var Program = &software.Program{
 	},
 	Health:  diagnose.PoolTroubles,
 	Inspect: diagnose.PoolState,
+	Remedies: []diagnose.Remedy{{
+		Prevents: cause.Table{cause.WorkersStuck}, Name: "harakiri", Value: "60", Read: diagnose.InConfig,
+		Change: "Set `{name} = {value}` in {file}, and restart uWSGI, so that it replaces a worker that is stuck.",
+	}, {
+		Prevents: cause.Table{cause.MemoryLeak, cause.OOMKilled}, Name: "max-requests", Value: "1000", Read: diagnose.InConfig,
+		Change: "Set `{name} = {value}` in {file}, and restart uWSGI, so that it replaces a worker before that has grown.",
+	}},
 }

@@ -1,0 +1,55 @@
+package diagnose
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var sectionHeader = regexp.MustCompile(`^\[(.+)\]$`)
+
+// InConfig is the Read of a remedy whose setting is a line of a unit's config, or an option on its command line.
+// In a program with pools, it reads the pool at fault.
+func InConfig(server *Server, name string) (Setting, error) {
+	if server.at.to.kind != unitNode {
+		return Setting{}, errors.New("only the config of a unit is read")
+	}
+	sections := server.settingBySection(name)
+	if server.Facts == nil || server.Workers == nil || server.Workers.Title == nil {
+		return sections[""], nil
+	}
+	pools, err := server.pools(isListener)
+	if len(pools) == 0 {
+		return Setting{}, errors.Join(err, errors.New("it runs no pool"))
+	}
+	n := max(slices.IndexFunc(pools, func(p pool) bool { return p.label() == server.Culprit }), 0)
+	return sections[pools[n].name], nil
+}
+
+// settingBySection gives a setting in each [section] of the config, and under "" wherever it comes last.
+// One that is not set belongs in the file of its section, or else in the main file.
+func (v *Server) settingBySection(name string) map[string]Setting {
+	spelled := strings.NewReplacer("-", "[-_]", "_", "[-_]").Replace(regexp.QuoteMeta(name))
+	assignment := regexp.MustCompile(`(?i)(?:^|\s--)` + spelled + `(?:\s*[=:]\s*|\s+)["']?([^\s"';#]+)`)
+	sections, section := map[string]Setting{}, ""
+	for _, file := range slices.Backward(v.scene.ConfigFiles(v.at.to.id)) {
+		if file.Included {
+			sections[""] = Setting{File: file.Path}
+		}
+	}
+	for where, line := range v.scene.ConfigLines(v.at.to.id) {
+		file, _, _ := strings.Cut(where, ":")
+		if header := sectionHeader.FindStringSubmatch(line); header != nil {
+			section = header[1]
+			if _, seen := sections[section]; !seen {
+				sections[section] = Setting{File: file}
+			}
+		}
+		if found := assignment.FindStringSubmatch(line); found != nil {
+			sections[section] = Setting{Value: found[1], File: file}
+			sections[""] = sections[section]
+		}
+	}
+	return sections
+}
