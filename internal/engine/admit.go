@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -84,9 +85,6 @@ func (a *admission) open(ctx context.Context, i *incident.Incident) error {
 		if old.Root != i.Root {
 			continue
 		}
-		if old.Status == incident.Resolved && isSameFault(old.Cause, i.Cause) {
-			old.Relapse(a.Now, i.ID)
-		}
 		// Denied fixes are carried over, so that closing an incident cannot bypass a denial.
 		for _, denied := range old.FixesWith(incident.Denied) {
 			if old.Status == incident.Closed && denied.DeniedIn == "" && i.Earlier(denied.Step) == nil {
@@ -97,14 +95,6 @@ func (a *admission) open(ctx context.Context, i *incident.Incident) error {
 	a.Incidents = slices.Insert(a.Incidents, 0, i)
 	markFlapping(a.State, i, a.snapshot)
 	return nil
-}
-
-// isSameFault tells a cause that has come back from another fault of the same thing, such as a hang after a crash.
-func isSameFault(old, found incident.Cause) bool {
-	was, is := cause.Common().Named(old.Kind), cause.Common().Named(found.Kind)
-	leakWentOn := was.Family == cause.Memory && is.Name == cause.OOMKilled.Name
-	leakWasSeenInTime := was.Name == cause.OOMKilled.Name && is.Family == cause.Memory
-	return was.Name == is.Name || (was.Family != 0 && was.Family == is.Family) || leakWentOn || leakWasSeenInTime
 }
 
 // update gives an incident the symptoms, the severity, the cause and the plan of its findings, which come worst first.
@@ -125,15 +115,17 @@ func (a *admission) update(i *incident.Incident, findings []incident.Finding) {
 	followTitle(i, a.snapshot, a.Now)
 	switch {
 	case replaceCause:
-		i.Cause, i.Root, i.Category = worst.Cause, worst.Root, worst.Category
+		i.FirstDiagnosis = cmp.Or(i.FirstDiagnosis, incident.Diagnosis{Root: i.Root, Kind: i.Cause.Kind})
+		i.Cause, i.Root, i.Category, i.Limits, i.Lesson = worst.Cause, worst.Root, worst.Category, worst.Limits, worst.Lesson
 		i.Record(a.Now, "diagnosed", "", worst.Cause.Summary)
 	case refreshCause:
 		i.Cause = worst.Cause
 	}
 	// While a fix settles, a victim that is slow to recover must not become a culprit.
 	if !settling {
-		i.Plan = plan
+		i.Plan, i.Lesson = plan, cmp.Or(worst.Lesson, i.Lesson)
 	}
+	markRelapses(a.State, i)
 	a.addVictims(i, findings)
 	s := a.assessmentOf(i)
 	s.diagnosed, s.seenAt, s.cause, s.plan = true, a.snapshot.At, worst.Cause, plan

@@ -28,7 +28,7 @@ const (
 	certificateNotice = 21 * 24 * time.Hour
 )
 
-// Briefing serves op.Briefing. It takes one poll, and stores nothing.
+// Briefing serves op.Briefing. It takes one poll, and stores nothing but the state of the remedies in the skills.
 func (r *reporter) Briefing(ctx context.Context, _ api.Nothing) (api.Briefing, error) {
 	return ledger.Within(ctx, func(ctx context.Context) (api.Briefing, error) {
 		e, err := r.monitor.examine(ctx)
@@ -63,6 +63,7 @@ func (r *reporter) Briefing(ctx context.Context, _ api.Nothing) (api.Briefing, e
 		slices.SortStableFunc(b.Open, func(a, b api.Brief) int { return cmp.Compare(a.Severity, b.Severity) })
 		b.Unwatched = gapsIn(day, b.From, now)
 		b.Trends = trendsOf(e.Poll, day, r.monitor.past.samples(ctx, now.Add(-forecastPast)))
+		b.Remedies = r.monitor.lessons.ReviewRemedies(ctx)
 		return b, nil
 	})
 }

@@ -101,6 +101,6 @@ func (r *responder) findingOf(ctx context.Context, round *Round, i *incident.Inc
 	similar, _ := r.store.WithRoot(ctx, i.Root, similarShown+1) // if they cannot be read, they are left out
 	similar = slices.DeleteFunc(similar, func(other *incident.Incident) bool { return other.UID == i.UID })
 	finding.Similar = similar[:min(len(similar), similarShown)]
-	finding.Lesson = r.monitor.lessons.LessonFor(ctx, i)
+	finding.Lesson = r.monitor.lessons.WithPlaybook(i.Lesson)
 	return finding
 }

@@ -81,7 +81,7 @@ func New(o Options) *Engine {
 	e.Ledger = ledger.New(stored, e.afterChange)
 	shared.ledger = e.Ledger
 	e.Archive = archive.New(e.Ledger, stored)
-	e.Lessons = learn.NewLessons(e.Ledger, stored, o.SkillStore)
+	e.Lessons = learn.NewLessons(e.Ledger, stored, o.Machine, o.SkillStore)
 
 	e.monitor = &monitor{
 		core: shared, past: past, discovery: discovery, lessons: e.Lessons, readHermes: o.ReadHermes, checks: detect.NewCheckRunner(o.Machine),
@@ -135,7 +135,7 @@ func (e *Engine) afterChange(i *incident.Incident, events []incident.Event) {
 		_, _ = e.WritePostmortem(i) // it can be written again from the record at any time
 	}
 	if i.ID != "" && i.Ended() {
-		e.LearnFrom(i)
+		e.LearnFrom(i, events)
 	}
 }
 

@@ -63,11 +63,13 @@ func (m *monitor) poll(ctx context.Context, detector *detect.Detector) (*snapsho
 		scope.Units = append(scope.Units, i.Units()...)
 		scope.Workloads = append(scope.Workloads, all.Actions().Workloads(i)...)
 		scope.Servers.Open = append(scope.Servers.Open, i.SubjectsOf(incident.ServerTrouble)...)
+		scope.Servers.Open = append(scope.Servers.Open, i.SubjectsOf(incident.GaugeRising)...)
 		scope.Routes.Open = append(scope.Routes.Open, i.SubjectsOf(incident.RouteFailing)...)
 	}
 	scope.Routes.WebServers = m.webServers
 	scope.Servers.Ask = m.askServers
 	s.warnings = m.lessons.Warnings(ctx)
+	scope.Servers.Levels = learn.Levels(s.warnings, s.before.Active())
 	for _, warning := range s.warnings {
 		if warning.Kind.OfUnit() {
 			scope.Units = append(scope.Units, warning.Subject)
@@ -133,24 +135,19 @@ func (m *monitor) explain(ctx context.Context, s *snapshot, symptoms []incident.
 	in.Allowed = allowed
 	in.Past, in.Known, in.Boots = m.past.samples(ctx, s.At.Add(-diagnosisPast)), m.past.serviceMap(ctx), m.past.boots(ctx)
 	in.Open, in.Archive = s.before.Active(), m.knownGood()
-	report, err := diagnose.Explain(ctx, in, slices.DeleteFunc(slices.Clone(symptoms), isOfSilentHost))
-	report.Findings = append(m.withFleet(groupInstances(report.Findings, s), symptoms), warnings...)
-	return report, err
-}
-
-// earlyWarnings takes the early warnings out of the symptoms. They need no walk, as nothing is at fault yet.
-func (m *monitor) earlyWarnings(
-	s *snapshot, symptoms []incident.Symptom, allowed func(incident.Step) bool,
-) (found []incident.Finding, rest []incident.Symptom) {
-	for _, symptom := range symptoms {
-		n := slices.IndexFunc(s.warnings, func(w incident.Warning) bool { return w.Key() == symptom.Key() })
-		if n < 0 {
-			rest = append(rest, symptom)
-		} else {
-			found = append(found, learn.Alert(s.warnings[n], symptom, m.config().HostName, allowed))
-		}
+	local := slices.DeleteFunc(slices.Clone(symptoms), isOfSilentHost)
+	report, err := diagnose.Explain(ctx, in, local)
+	findings := m.withFleet(groupInstances(report.Findings, s), symptoms)
+	warnings = slices.DeleteFunc(warnings, func(warning incident.Finding) bool { return s.isTooLate(warning, findings) })
+	report.Findings = slices.Concat(findings, warnings)
+	if s.storeErr == nil {
+		m.applyLessons(ctx, report.Findings, allowed, func(allowed stepFilter) []incident.Finding {
+			in.Allowed = allowed
+			again, _ := diagnose.Explain(ctx, in, local) // A round whose context has ended is dropped.
+			return groupInstances(again.Findings, s)
+		})
 	}
-	return found, rest
+	return report, err
 }
 
 // examination is one poll and its diagnosis, with nothing stored.

@@ -34,3 +34,12 @@ func (s *memorySkillStore) Put(skill learn.Skill) (text string, edited bool, err
 	s.texts.Store(skill.Name, skill.Text)
 	return skill.Text, false, nil
 }
+
+func (s *memorySkillStore) Rename(from, to string) error {
+	if text, ok := s.texts.LoadAndDelete(from); ok {
+		s.texts.Store(to, text)
+	}
+	return nil
+}
+
+func (*memorySkillStore) Notes(learn.Skill) string { return "" }

@@ -148,6 +148,9 @@ type Event struct {
 	Text string    `json:"text"`
 }
 
+// Ends reports whether the incident ended with this event.
+func (e Event) Ends() bool { return e.Kind == string(Resolved) || e.Kind == string(Closed) }
+
 // FormatID gives the id of the nth incident on a host.
 func FormatID(n int64) string { return "INC-" + strconv.FormatInt(n, 10) }
 

@@ -55,7 +55,7 @@ func TestEverySkillIsValidWhateverTheNames(t *testing.T) {
 		i := resolved(root, "local_ports_exhausted", fix(incident.CleanLogs, order, incident.Verified), fix(incident.TruncateLog, "/ignore.log", incident.Failed))
 		i.Cause.Culprit, i.Cause.Summary, i.Title, i.Notes.Prevention = order, order, order, order
 		i.Symptoms = []incident.Symptom{{Kind: incident.DiskFull, Subject: order, Before: incident.Measurement{Text: order}}}
-		skill := hosttest.Must(learn.Draft([]*incident.Incident{i}, nil))(t)
+		skill := hosttest.Must(learn.Draft([]*incident.Incident{i}, learn.Facts{}))(t)
 		var front struct{ Name, Description string }
 		err := yaml.Unmarshal([]byte(strings.Split(skill.Text, "---\n")[1]), &front)
 		valid := regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,63}$`).MatchString(front.Name) && len(front.Description) <= 60
@@ -71,7 +71,7 @@ func TestAPersonsEditsOutlastRecurrences(t *testing.T) {
 	for name, test := range map[string]struct{ old, edit, want, never string }{
 		"a note in a list": {worked, worked + "- Or call Sam.\n", "3 verified.\n- Or call Sam.", "1 verified"},
 		"a changed line":   {"1 verified.", "1 verified. Drain it first.", "Drain it first.", "3 verified"},
-		"a deleted line":   {worked, "", "Seen 3 times", "restart_service"},
+		"a deleted line":   {worked, "", "Seen 3 times", "`restart_service` on"},
 		"a description":    {"is down again", "falls over", "falls over", "1 verified"},
 		"a wrapped line":   {", last on", ",\n  last on", "Seen 3 times", "Seen 1"},
 		"Windows endings":  {"\n", "\r\n", "3 verified.\r\n", "1 verified"},
@@ -85,9 +85,9 @@ func TestAPersonsEditsOutlastRecurrences(t *testing.T) {
 				i.ID = fmt.Sprint("INC-", n+1)
 				past = append([]*incident.Incident{i}, past...)
 				var err error
-				text, _, err = skills.Put(hosttest.Must(learn.Draft(past, nil))(t))
+				text, _, err = skills.Put(hosttest.Must(learn.Draft(past, learn.Facts{}))(t))
 				if err == nil && n == 0 {
-					err = os.WriteFile(skills.Path(learn.SkillName(i)), []byte(strings.ReplaceAll(text, test.old, test.edit)), 0o644)
+					err = os.WriteFile(skills.Path("prevent-shop-down"), []byte(strings.ReplaceAll(text, test.old, test.edit)), 0o644)
 				}
 				if err != nil {
 					t.Fatal(err)
@@ -131,7 +131,7 @@ func TestWarningsAreSetOnlyForARunUp(t *testing.T) {
 	} {
 		i, got := resolved("unit:shop.service", test.cause), ""
 		i.Symptoms = []incident.Symptom{{Kind: test.symptom, Subject: test.subject, After: incident.Measurement{Percent: test.rested}}}
-		for _, warning := range learn.Revise(learn.Revise(nil, i, &cfg), i, &cfg) {
+		for _, warning := range learn.Revise(learn.Revise(nil, i, &cfg, nil), i, &cfg, nil) {
 			got += fmt.Sprint(warning.Kind, " at ", warning.Percent)
 		}
 		if got != test.want {

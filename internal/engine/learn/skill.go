@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software/all"
 	"hermes-sre/internal/text/human"
 	"hermes-sre/templates"
@@ -31,28 +33,43 @@ type Skill struct {
 	Parts map[string]string
 }
 
-// lesson is what the template sees: fixed words, figures and plain names, and nothing else from the host.
-type lesson struct {
-	Name, Description, Fault, Subject string
-	Seen                              string
-	Signs, Checks, Worked, Failed     []string
-	Remedy                            string
+// Facts are what a skill says besides its incidents.
+type Facts struct {
+	Warnings []incident.Warning
+	// Remedies were checked At.
+	Remedies []diagnose.CheckedRemedy
+	At       time.Time
+}
+
+// skillContent is what the template sees: fixed words, figures, plain names and words that a person has approved.
+type skillContent struct {
+	Name, Description, Title, Seen                           string
+	Happened, Signs, Checks, Worked, Failed, Never, Remedies []string
 }
 
 // skillForm is parsed when it is first needed.
-var skillForm = sync.OnceValues(func() (*template.Template, error) { return template.ParseFS(templates.Files, skillTemplate) })
+var skillForm = sync.OnceValues(func() (*template.Template, error) {
+	return template.New(skillTemplate).Funcs(template.FuncMap{"list": listOr}).ParseFS(templates.Files, skillTemplate)
+})
+
+func listOr(items []string, none string) string {
+	if len(items) == 0 {
+		return none
+	}
+	return "- " + strings.Join(items, "\n- ")
+}
 
 // Draft words the lesson of the incidents that had one fault. The newest comes first.
-func Draft(incidents []*incident.Incident, warnings []incident.Warning) (Skill, error) {
+func Draft(incidents []*incident.Incident, facts Facts) (Skill, error) {
 	form, err := skillForm()
 	if err != nil {
 		return Skill{}, fmt.Errorf("reading the skill's template: %w", err)
 	}
-	taught := lessonOf(incidents, warnings)
-	skill := Skill{Name: taught.Name, Parts: map[string]string{}}
+	content := newDraft(incidents, facts).content()
+	skill := Skill{Name: content.Name, Parts: map[string]string{}}
 	for _, part := range form.Templates() {
 		var text strings.Builder
-		if err := part.Execute(&text, taught); err != nil {
+		if err := part.Execute(&text, content); err != nil {
 			return Skill{}, fmt.Errorf("writing the skill %s: %w", skill.Name, err)
 		}
 		if part.Name() == skillTemplate {
@@ -64,104 +81,134 @@ func Draft(incidents []*incident.Incident, warnings []incident.Warning) (Skill, 
 	return skill, nil
 }
 
-func lessonOf(incidents []*incident.Incident, warnings []incident.Warning) lesson {
-	newest := incidents[0]
-	f := faultOf(newest)
-	kind := strings.ReplaceAll(notInName.ReplaceAllString(f.kind, " "), "unknown", "unexplained fault")
-	l := lesson{Name: SkillName(newest), Subject: cmp.Or(human.Unit(f.trustedName()), placeInWords(f.place)), Checks: checksFor(newest)}
-	l.Fault = l.Subject + ": " + kind
-	description := fmt.Sprintf("Use when %s recurs on %s.", kind, l.Subject)
-	if f.kind == "down" {
-		description = fmt.Sprintf("Use when %s is down again.", l.Subject)
+// draft gives each passage of one skill.
+type draft struct {
+	Facts
+	fault
+	incidents []*incident.Incident
+	lead      *incident.Incident
+	// seenAs is the kind that the engine gave the lead.
+	seenAs cause.Kind
+}
+
+func newDraft(incidents []*incident.Incident, facts Facts) draft {
+	lead := leadOf(incidents)
+	return draft{facts, faultOf(lead.Finding), incidents, lead, all.Programs.Causes().Named(lead.Cause.Kind)}
+}
+
+func (d draft) content() skillContent {
+	c := skillContent{Happened: d.happened(), Signs: d.signs(), Checks: d.checks(), Never: d.never(), Remedies: d.remedies()}
+	c.Name, c.Title, c.Description = d.heading()
+	c.Description = strconv.Quote(c.Description)
+	c.Seen = fmt.Sprintf("%s, last on %s (%s)",
+		human.Count(len(d.incidents), "time"), dateOf(d.incidents[0].OpenedAt), human.List(d.ids(), listedIncidents))
+	for _, record := range RankFixes(d.incidents) {
+		line := fmt.Sprintf("`%s` on %s: %s.", record.Action, targetOf(record), record.Tally())
+		if record.Verified > 0 {
+			c.Worked = append(c.Worked, line)
+		} else {
+			c.Failed = append(c.Failed, line)
+		}
+	}
+	return c
+}
+
+func (d draft) ids() (ids []string) {
+	for _, i := range d.incidents {
+		ids = append(ids, i.ID)
+	}
+	return ids
+}
+
+func (d draft) heading() (name, title, description string) {
+	subject, kind := d.subject(), d.kindInWords()
+	name, title, description = d.skillName(), subject+": "+kind, fmt.Sprintf("Use when %s recurs on %s.", kind, subject)
+	switch {
+	case d.lead.Overruled():
+		kind = "a confirmed cause"
+		name, title, description = d.confirmedName(), subject+": "+kind, fmt.Sprintf("Use when %s fails as in %s.", subject, d.lead.ID)
+	case d.kind == "down":
+		description = fmt.Sprintf("Use when %s is down again.", subject)
 	}
 	if len(description) > longestDescription {
 		description = fmt.Sprintf("Use when this recurs: %.37s.", kind)
 	}
-	l.Description = strconv.Quote(description)
+	return name, title, description
+}
 
-	var ids []string
-	for _, i := range incidents {
-		ids = append(ids, i.ID)
-		l.Remedy = cmp.Or(l.Remedy, i.Cause.Remedy)
+// happened gives the cause, and then the latest incidents in their order, so that a new one is added at the end.
+func (d draft) happened() (lines []string) {
+	if !d.lead.Overruled() {
+		lines = append(lines, cmp.Or(d.seenAs.Meaning, cause.Unknown.Meaning))
+	}
+	for n, i := range slices.Backward(d.incidents) {
+		if n < listedIncidents || i == d.lead {
+			lines = append(lines, accountOf(i))
+		}
+	}
+	return lines
+}
+
+func (d draft) signs() (lines []string) {
+	for _, i := range d.incidents {
 		for _, symptom := range i.Symptoms {
-			if sign := signOf(symptom); !slices.Contains(l.Signs, sign) && len(l.Signs) < listedIncidents {
-				l.Signs = append(l.Signs, sign)
+			if sign := signOf(symptom); !slices.Contains(lines, sign) && len(lines) < listedIncidents {
+				lines = append(lines, sign)
 			}
 		}
 	}
-	l.Seen = fmt.Sprintf("%s, last on %s (%s)", human.Count(len(ids), "time"), newest.OpenedAt.UTC().Format(time.DateOnly), human.List(ids, listedIncidents))
-	for _, warning := range warnings {
-		if slices.Contains(ids, warning.From) {
-			l.Signs = append(l.Signs, fmt.Sprintf("Before that, a P3 early warning opens when %s reaches %.0f%%.", shown(warning.Subject), warning.Percent))
+	for _, warning := range d.Warnings {
+		if slices.Contains(d.ids(), warning.From) {
+			lines = append(lines, "Before that, a P3 early warning opens when "+levelOf(warning)+".")
 		}
 	}
-	for _, record := range RankFixes(incidents) {
-		line := fmt.Sprintf("`%s` on %s: %s.", record.Action, targetOf(record), record.Tally())
-		if record.Verified > 0 {
-			l.Worked = append(l.Worked, line)
-		} else {
-			l.Failed = append(l.Failed, line)
+	return lines
+}
+
+func (d draft) checks() []string {
+	if !d.lead.Overruled() {
+		call := fmt.Sprintf("`%s` shows it.", d.callOf(cmp.Or(d.seenAs.Call, cause.GetChanges)))
+		return []string{strings.TrimSpace(call + " " + d.seenAs.Tell)}
+	}
+	lines := []string{fmt.Sprintf("To the engine it looks like this: %s. Compare with the evidence in `get_incident(incident_id=%q)`.",
+		d.kindInWords(), d.lead.ID)}
+	if tool := toolThatShowed(*d.lead.Confirmed); tool != "" {
+		lines = append(lines, fmt.Sprintf("`%s` showed the cause then, and the evidence has its arguments.", tool))
+	}
+	if d.seenAs.Tell != "" {
+		lines = append(lines, "The engine is right only if this holds: "+d.seenAs.Tell)
+	}
+	return lines
+}
+
+func (d draft) never() (lines []string) {
+	if d.seenAs.Never != "" && !d.lead.Overruled() {
+		lines = append(lines, d.seenAs.Never+".")
+	}
+	lesson := incident.Lesson{Fixes: RankFixes(d.incidents)}
+	for _, step := range d.lead.SetAside {
+		if record := lesson.RecordOf(step); record.Verified+record.Setbacks == 0 {
+			lines = append(lines, fmt.Sprintf("`%s` on %s, which the engine planned for the wrong cause.", step.Action, targetOf(record)))
 		}
 	}
-	return l
+	for _, record := range lesson.Failed() {
+		lines = append(lines, fmt.Sprintf("Relying on `%s` on %s, which did not hold the last time.", record.Action, targetOf(record)))
+	}
+	return lines
 }
 
-func placeInWords(place string) string {
-	switch place {
-	case "process":
-		return "a process outside any unit"
-	case "address", "probe", "client":
-		return "a network " + place
-	case "check", "job":
-		return "a " + place
-	case "memory", "cpu", "inotify":
-		return place
-	default:
-		return "this machine"
+func (d draft) remedies() (lines []string) {
+	for _, remedy := range d.Remedies {
+		state := "Not checked, as the setting could not be read"
+		if remedy.Done {
+			state = fmt.Sprintf("Done (on %s, `%s`)", dateOf(d.At), foundOf(remedy))
+		} else if remedy.Read {
+			state = fmt.Sprintf("Open (on %s, `%s`)", dateOf(d.At), foundOf(remedy))
+		}
+		lines = append(lines, state+". "+changeOf(remedy))
 	}
-}
-
-// shown gives a name as code, unless it could be more than a name.
-func shown(name string) string {
-	if !plainName.MatchString(name) {
-		return "(see `get_incident`)"
+	if advice := adviceOf(d.lead); advice != "" {
+		lines = append(lines, advice)
 	}
-	return "`" + name + "`"
-}
-
-// targetOf leaves out the targets that a program or a stranger names.
-func targetOf(record incident.FixRecord) string {
-	if action, _ := all.Actions().Find(record.Action); action.Describe != "" {
-		return action.Describe + " that `diagnose` names"
-	}
-	return shown(record.Target)
-}
-
-// signOf words a symptom afresh, since its own text may quote what a server sent.
-func signOf(symptom incident.Symptom) string {
-	address, _, _ := strings.Cut(symptom.Subject, "?")
-	return strings.ReplaceAll(symptom.Kind.Spec().Sign, "{}", shown(address))
-}
-
-func checksFor(i *incident.Incident) []string {
-	var checks []string
-	f := faultOf(i)
-	switch name := f.trustedName(); {
-	case name != "" && f.place == "unit":
-		checks = append(checks,
-			fmt.Sprintf("`inspect_service(unit=%q)` for its state, its last exit and its limits.", name),
-			fmt.Sprintf("`get_logs(unit=%q, level=\"warning\")` for what it said first.", name))
-	case f.place == "check" || f.place == "job":
-		checks = append(checks, "`check_health` for what it says now, and for the owner's runbooks.")
-	case name != "":
-		checks = append(checks, fmt.Sprintf("`inspect_disk(path=%q)` for what takes the space.", name))
-	case i.Category == incident.Network:
-		checks = append(checks, "`inspect_network` for listeners, clients and firewall rules.")
-	default:
-		checks = append(checks, "`get_process_tree` for who takes the CPU and the memory.")
-	}
-	if len(runUps(i)) > 0 {
-		return append(checks, "`get_metrics(since_minutes=1440)` for how fast it grows.")
-	}
-	return append(checks, "`get_changes` for what was done just before.")
+	return lines
 }

@@ -82,10 +82,8 @@ func (s SkillDir) Put(skill Skill) (text string, edited bool, err error) {
 	}
 	text, written := skill.Text, skill.Parts
 	if strings.TrimSpace(old) != "" {
-		written = map[string]string{}
-		data, _ := s.read(filepath.Join(skill.Name, partsFile))
-		_ = json.Unmarshal(data, &written) // without it, every passage counts as a person's
-		text, written = merge(old, written, skill.Parts)
+		written = s.written(skill.Name)
+		text, written = merge(upgrade(old, written, skill.Parts), written, skill.Parts)
 	}
 	directory := filepath.Dir(s.Path(skill.Name))
 	if err := s.Open(); err != nil {
@@ -101,56 +99,35 @@ func (s SkillDir) Put(skill Skill) (text string, edited bool, err error) {
 	return text, !slices.Equal(strings.Fields(text), strings.Fields(skill.Text)), safefile.Write(filepath.Join(directory, partsFile), data, 0o644)
 }
 
-// merge takes a line at a time, so that a note between two lines of a list does not freeze the list.
-func merge(text string, written, fresh map[string]string) (string, map[string]string) {
-	newline, now := "\n", map[string]string{}
-	if strings.Contains(text, "\r\n") {
-		newline = "\r\n"
+// written returns the passages of a skill as they were last written. Without that record, every passage counts as a person's.
+func (s SkillDir) written(name string) map[string]string {
+	passages := map[string]string{}
+	if data, err := s.read(filepath.Join(name, partsFile)); err != nil || json.Unmarshal(data, &passages) != nil || passages == nil {
+		return map[string]string{}
 	}
-	for _, name := range slices.Sorted(maps.Keys(fresh)) {
-		oldLines, lines := strings.Split(written[name], "\n"), strings.Split(fresh[name], "\n")
-		var gone, added []string
-		for _, line := range oldLines {
-			if !slices.Contains(lines, line) {
-				gone = append(gone, line)
-			}
-		}
-		for _, line := range lines {
-			if !slices.Contains(oldLines, line) && locate(text, line) == nil {
-				added = append(added, line)
-			}
-		}
-		// New lines go after the last one of ours that is still there. With none left, the passage is the person's.
-		var last []int
-		for _, line := range oldLines {
-			if at := locate(text, line); at != nil && (last == nil || at[1] > last[1]) {
-				last = at
-			}
-		}
-		if last == nil && len(added) > 0 {
-			now[name] = written[name]
-			continue
-		}
-		if len(added) > 0 {
-			text = text[:last[1]] + strings.Join(added, newline) + newline + text[last[1]:]
-		}
-		for _, line := range gone {
-			if at := locate(text, line); at != nil {
-				text = text[:at[0]] + text[at[1]:]
-			}
-		}
-		now[name] = fresh[name]
-	}
-	return text, now
+	return passages
 }
 
-// locate finds a whole line, even if an editor has wrapped it or changed its spaces and its ending.
-func locate(text, line string) []int {
-	words := strings.Fields(regexp.QuoteMeta(line))
-	if len(words) == 0 {
-		return nil
+// Rename moves a skill with all its files. The caller holds the store's lock.
+func (s SkillDir) Rename(from, to string) error {
+	return os.Rename(filepath.Join(string(s), from), filepath.Join(string(s), to))
+}
+
+// Notes returns the lines that a person has added to the skill, or has changed.
+func (s SkillDir) Notes(skill Skill) string {
+	text, err := s.Read(skill.Name)
+	written := s.written(skill.Name)
+	if err != nil || len(written) == 0 {
+		return ""
 	}
-	return regexp.MustCompile(`(?m)^[ \t]*` + strings.Join(words, `[\s\p{Zs}]+`) + `[\t\p{Zs}]*\r?\n`).FindStringIndex(text)
+	body := firstChecks.ReplaceAllString(Playbook(text)+"\n", "")
+	var notes []string
+	for line := range strings.Lines(without(body, append(slices.Collect(maps.Values(written)), skill.Text)...)) {
+		if note := strings.Trim(line, "-* \t\r\n"); note != "" && !strings.HasPrefix(note, "#") {
+			notes = append(notes, note)
+		}
+	}
+	return strings.Join(notes, " ")
 }
 
 var frontMatter = regexp.MustCompile(`(?s)\A\x{feff}?\s*---.*?\n---[ \t]*\r?\n`)

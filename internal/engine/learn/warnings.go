@@ -1,13 +1,16 @@
 package learn
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"path"
 	"slices"
 
 	"hermes-sre/internal/config"
+	"hermes-sre/internal/history"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software/all"
 )
 
@@ -20,30 +23,64 @@ const (
 	mostWarnings        = 50
 )
 
+// Warnings returns the early warnings that were learned.
+func (l *Lessons) Warnings(ctx context.Context) (warnings []incident.Warning) {
+	_ = l.store.LoadFact(ctx, history.Warnings, &warnings) // if they cannot be read, the ordinary thresholds still apply
+	return warnings
+}
+
+func (l *Lessons) reviseWarnings(ctx context.Context, i *incident.Incident) {
+	resting := l.readGauges(ctx, i)
+	unlock, err := l.store.Lock(ctx)
+	if err != nil {
+		return
+	}
+	defer unlock()
+	old := l.Warnings(ctx)
+	if revised := Revise(old, i, l.config(), resting); !slices.Equal(old, revised) {
+		_ = l.store.SaveFact(ctx, history.Warnings, revised)
+	}
+}
+
 // Revise brings the warnings up to date with an incident that has ended. A resolved fault with a run-up sets its own,
-// and a person who closes a warning's incident retires that warning.
-func Revise(warnings []incident.Warning, i *incident.Incident, cfg *config.Config) []incident.Warning {
+// and a person who closes a warning's incident retires that warning. resting holds the gauges of the server at fault, by name.
+func Revise(warnings []incident.Warning, i *incident.Incident, cfg *config.Config, resting map[string]float64) []incident.Warning {
 	warnings = slices.Clone(warnings)
 	if i.Status == incident.Closed {
 		return slices.DeleteFunc(warnings, func(w incident.Warning) bool { return i.Has(w.Key()) })
 	}
-	for _, symptom := range runUps(i) {
+	set := func(kind incident.SymptomKind, subject string, level float64) {
 		warning := incident.Warning{
-			Kind: symptom.Kind, Subject: symptom.Subject, From: i.ID, Culprit: i.Cause.Culprit, Remedy: i.Cause.Remedy, Fix: cureOf(i),
+			Kind: kind, Subject: subject, Percent: level, From: i.ID, Culprit: i.Cause.Culprit, Remedy: i.Cause.Remedy, Fix: cureOf(i),
 		}
 		warnings = slices.DeleteFunc(warnings, func(old incident.Warning) bool { return old.Key() == warning.Key() })
-		threshold := thresholdOf(symptom, cfg)
-		if lead := min((threshold-symptom.After.Percent)/2, longestLead); lead >= shortestLead {
-			warning.Percent = math.Round(threshold - lead)
+		if level > 0 {
 			warnings = append(warnings, warning)
+		}
+	}
+	for _, symptom := range runUps(i) {
+		set(symptom.Kind, symptom.Subject, levelBetween(symptom.After.Percent, thresholdOf(symptom, cfg)))
+	}
+	owner, _ := diagnose.OwnerAtFault(i.Finding)
+	for _, gauge := range all.Programs.Gauges() {
+		if rest, read := resting[gauge.Name]; read {
+			set(incident.ServerTrouble, owner.Subject(gauge.Name), levelOfGauge(gauge, rest))
 		}
 	}
 	return warnings[max(len(warnings)-mostWarnings, 0):]
 }
 
+// levelBetween is zero for a figure that rests too near its threshold for a warning to be of use.
+func levelBetween(rest, threshold float64) float64 {
+	if lead := min((threshold-rest)/2, longestLead); lead >= shortestLead {
+		return math.Round(threshold - lead)
+	}
+	return 0
+}
+
 // runUps lists the figures that grew until they caused the incident. One that killed a unit left no symptom of its own.
 func runUps(i *incident.Incident) []incident.Symptom {
-	f := faultOf(i)
+	f := faultOf(i.Finding)
 	grew := slices.Contains([]string{"memory_leak", "too_many_workers", "oom_killed"}, f.kind)
 	found := slices.DeleteFunc(slices.Clone(i.Symptoms), func(s incident.Symptom) bool {
 		isMemory := s.Kind == incident.MemoryHigh || s.Kind == incident.UnitMemory
@@ -77,13 +114,9 @@ func thresholdOf(symptom incident.Symptom, cfg *config.Config) float64 {
 }
 
 // cureOf returns the first step that worked, since a plan cures the cause before it revives the victims.
-// The process that was killed will not be the one at fault next time.
 func cureOf(i *incident.Incident) incident.Step {
 	worked := i.FixesWith(incident.Verified)
-	if len(worked) == 0 {
-		return incident.Step{}
-	}
-	if action, _ := all.Actions().Find(worked[0].Action); action.Transient {
+	if len(worked) == 0 || !CanRepeat(worked[0].Step) {
 		return incident.Step{}
 	}
 	return incident.Step{Action: worked[0].Action, Target: worked[0].Target}
@@ -92,6 +125,9 @@ func cureOf(i *incident.Incident) incident.Step {
 // Alert makes the P3 of a warning whose level was reached. It plans the old cure only while allowed says that it may run.
 func Alert(warning incident.Warning, symptom incident.Symptom, host string, allowed func(incident.Step) bool) incident.Finding {
 	lesson := fmt.Sprintf("%s taught a warning at %.0f%%", warning.From, warning.Percent)
+	if gauge, ok := gaugeOf(warning); ok && gauge.Threshold == 0 {
+		lesson = warning.From + " taught a warning when " + gauge.Sign
+	}
 	finding := incident.Finding{
 		Host: host, Severity: incident.P3, SeverityReason: "an early warning, learned from " + warning.From,
 		Category: warning.Kind.Spec().Category, Subject: symptom.Subject, Title: "early warning: " + symptom.Before.Text,

@@ -138,6 +138,8 @@ func (p *Policy) needsApproval(i *incident.Incident, step incident.Step, onPlan 
 	// After a mild step was turned down, the plan falls back on a harsher one. That must not run unasked.
 	case slices.ContainsFunc(i.Fixes, turnedDown):
 		return "an earlier step was denied or left unanswered"
+	case i.Lesson.Objection(step) != "" && i.Retried.At.IsZero():
+		return i.Lesson.Objection(step)
 	case !cfg.AutoRemediate:
 		return "auto_remediate is off"
 	case slices.Contains(cfg.AskFirst, string(step.Action)):

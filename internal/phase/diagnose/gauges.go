@@ -27,9 +27,6 @@ type Gauge struct {
 // LongestPeak is the Lasting of a gauge that follows the load.
 const LongestPeak = longestBurst
 
-// Warns reports whether the gauge rises before a kind of fault.
-func (g Gauge) Warns(kind string) bool { return g.Precedes.Has(kind) }
-
 // Measure reads a gauge, during a health check, if a warning was learned for it on this server.
 // read gives the percentage and a sentence that names the server, or no sentence if there is nothing to measure.
 func (v *Server) Measure(gauge Gauge, read func() (percent float64, text string)) {

@@ -25,22 +25,22 @@ var Program = &software.Program{
 	Facts: program.Facts{Name: "logrotate"},
 	Remedies: []diagnose.Remedy{{
 		Prevents: cause.Table{cause.OldLogs}, For: diagnose.Anything, Name: "rotate", Value: "7", Accepts: diagnose.AtMost(14), Read: forDirectory,
-		Change: "In {file}, give the logs in {subject} a stanza with `daily`, `{name} {value}`, `compress` and `missingok`.",
+		Change: "In logrotate ({file}), give the logs in {subject} a stanza with `daily`, `{name} {value}`, `compress` and `missingok`.",
 	}, {
 		Prevents: cause.Table{cause.LargeLog}, For: diagnose.Anything, Name: "maxsize", Value: "100M", Read: forLog,
-		Change: "In {file}, give the log in {subject} a stanza with `{name} {value}`, `rotate 7`, `compress` and `copytruncate`. " +
+		Change: "In logrotate ({file}), give the log in {subject} a stanza with `{name} {value}`, `rotate 7`, `compress` and `copytruncate`. " +
 			"Run logrotate hourly if the log grows that fast.",
 	}},
 }
 
 func forDirectory(server *diagnose.Server, name string) (diagnose.Setting, error) {
 	logs := server.Culprit
-	return settingFor(server.Files(), logs, func(pattern string) bool { return matches(path.Dir(pattern), logs) }, name), nil
+	return settingFor(server, logs, func(pattern string) bool { return matches(path.Dir(pattern), logs) }, name), nil
 }
 
 func forLog(server *diagnose.Server, name string) (diagnose.Setting, error) {
 	log := server.Culprit
-	return settingFor(server.Files(), path.Dir(log), func(pattern string) bool { return matches(pattern, log) }, name, "size"), nil
+	return settingFor(server, path.Dir(log), func(pattern string) bool { return matches(pattern, log) }, name, "size"), nil
 }
 
 func matches(pattern, name string) bool {
@@ -49,7 +49,13 @@ func matches(pattern, name string) bool {
 }
 
 // settingFor finds the first of some directives in the stanza that covers the logs in a directory.
-func settingFor(files host.Files, logs string, covers func(pattern string) bool, names ...string) diagnose.Setting {
+func settingFor(server *diagnose.Server, logs string, covers func(pattern string) bool, names ...string) diagnose.Setting {
+	var setting diagnose.Setting
+	// A directory goes into a skill only if root has named it.
+	if named := strings.TrimSuffix(strings.TrimSuffix(logs, "/logs"), "/log"); server.Survey().WriterOf(path.Dir(named)).UID == 0 {
+		setting.File, setting.Subject = path.Join(directory, path.Base(named)), logs
+	}
+	files := server.Files()
 	defaults, stanzas := parse(files, mainFile)
 	for entry, err := range files.Entries(directory) {
 		if err == nil {
@@ -59,10 +65,9 @@ func settingFor(files host.Files, logs string, covers func(pattern string) bool,
 	}
 	n := slices.IndexFunc(stanzas, func(s stanza) bool { return slices.ContainsFunc(s.patterns, covers) })
 	if n < 0 {
-		name := path.Base(strings.TrimSuffix(strings.TrimSuffix(logs, "/logs"), "/log"))
-		return diagnose.Setting{File: path.Join(directory, name), Subject: logs}
+		return setting
 	}
-	setting := diagnose.Setting{File: stanzas[n].file, Subject: logs}
+	setting.File = stanzas[n].file
 	for _, name := range names {
 		setting.Value = cmp.Or(setting.Value, stanzas[n].directives[name], defaults[name])
 	}
