@@ -55,8 +55,8 @@ func TestTheLimitOnAttemptsHoldsAfterAClockStep(t *testing.T) {
 		r := newRig(t, unattended)
 		exhaust := func(attemptsInAll int) {
 			t.Helper()
-			for range 4 {
-				r.Redis.Kill()
+			for turn := range 4 {
+				r.breakInTurns(turn)
 				r.watch(2 * time.Minute)
 			}
 			if !slices.ContainsFunc(r.incidents(), func(i *incident.Incident) bool { return i.Locked && !i.Ended() }) || len(r.Actions()) != attemptsInAll {

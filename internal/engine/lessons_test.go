@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,9 +10,11 @@ import (
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/api/render"
+	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/sim"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/incidenttest"
+	"hermes-sre/internal/software/redis/redissim"
 )
 
 // onlySkill returns the path and the text of the one skill that was learned.
@@ -152,4 +155,133 @@ func TestAnImportedIncidentTeachesNothing(t *testing.T) {
 	}
 	_, err := r.engine.Learn(r.ctx, api.IncidentRef{ID: "INC-1"})
 	isProblem(t, err, api.NotNow, "was imported")
+}
+
+func TestAFixThatRelapsedTwiceNeedsApprovalUntilItHolds(t *testing.T) {
+	r := newRig(t, unattended)
+	for range 3 {
+		r.Gateway.Kill()
+		r.watch(2 * time.Minute)
+	}
+	r.did(restartGateway, restartGateway)
+	i := r.newest(incident.AwaitingApproval, incident.Waiting)
+	contains(t, i.Next, "did not hold the last 2 times", "2 relapsed")
+	if i.Lesson.Times != 2 || i.Lesson.Last != "INC-2" || len(i.Lesson.Failed()) != 1 {
+		t.Errorf("the lesson is %+v", i.Lesson)
+	}
+
+	must(r.engine.Approve(r.ctx, api.Answer{ID: i.ID}))(t)
+	r.watch(2 * time.Minute)
+	r.Advance(2 * time.Hour)
+	r.Gateway.Kill()
+	r.watch(2 * time.Minute)
+	r.newest(incident.Resolved, incident.Verified)
+}
+
+func TestAFixThatFailedGoesBehindOneThatHeld(t *testing.T) {
+	withOwnPrograms(t, `
+probes: [{url: "http://127.0.0.1/"}]
+auto_remediate: true
+remediation_allowlist: {restart_services: [redis-server], run_runbooks: [flush]}
+runbooks: [{name: flush, command: /bin/runbook, when: {culprit: redis-server}}]`, func(r *ownRig) {
+		r.Redis.Kill()
+		r.watch(5 * time.Minute)
+		r.newest(incident.Resolved, incident.Failed, incident.Verified)
+		r.Advance(2 * time.Hour)
+		r.Redis.Kill()
+		r.watch(2 * time.Minute)
+		r.newest(incident.Resolved, incident.Verified)
+		r.ranRunbook(1)
+	})
+}
+
+func TestAFixThatTheEngineDidNotChooseIsOfferedAgainOnlyForApproval(t *testing.T) {
+	r := newRig(t, unattended)
+	r.Gateway.FailUntilRestart(500)
+	r.watch(2 * time.Minute)
+	if i := r.newest(incident.Escalated); i.Cause.Kind != incident.UnknownCause {
+		t.Fatalf("the cause is %+v", i.Cause)
+	}
+	must(r.engine.ApplyFix(r.ctx, api.FixRequest{IncidentID: "INC-1", Action: incident.RestartService, Target: "gateway"}))(t)
+	must(r.engine.Approve(r.ctx, api.Answer{ID: "INC-1"}))(t)
+	r.watch(2 * time.Minute)
+	r.Advance(2 * time.Hour)
+
+	r.Gateway.FailUntilRestart(500)
+	r.watch(2 * time.Minute)
+	contains(t, r.newest(incident.AwaitingApproval, incident.Waiting).Next, "restart_service gateway.service", "may have another cause")
+	r.did(restartGateway)
+}
+
+func TestARemedyStaysOpenUntilItsSettingIsInForce(t *testing.T) {
+	r := newRig(t, unattended)
+	open := func() []api.OpenRemedy { return must(r.engine.Briefing(r.ctx, api.Nothing{}))(t).Remedies }
+	for _, want := range []int{0, 1} {
+		r.Gateway.Kill()
+		r.watch(2 * time.Minute)
+		r.Advance(3 * sim.Day)
+		if got := open(); len(got) != want {
+			t.Fatalf("want %d reminders, got %+v", want, got)
+		}
+	}
+	const change = "Set `Restart=on-failure` under `[Service]` in `/etc/systemd/system/gateway.service.d/override.conf`"
+	remedy := open()[0]
+	contains(t, fmt.Sprint(remedy.Times, remedy.Found, remedy.Change), "2Restart=no"+change)
+	_, text := r.onlySkill()
+	contains(t, text, "- Open (on ", change, "`inspect_service(unit=\"gateway.service\")` shows it", "INC-2, a P0", "`restart_service` ended it")
+
+	r.Gateway.Set(func(unit *host.Unit) { unit.RestartPolicy = "on-failure" })
+	if got := open(); len(got) > 0 {
+		t.Errorf("still open: %+v", got)
+	}
+	if _, text := r.onlySkill(); !strings.Contains(text, "- Done (on ") || strings.Contains(text, "- Open") {
+		t.Errorf("got:\n%s", text)
+	}
+}
+
+func TestTheRemedyForOldLogsIsAStanzaOfLogrotate(t *testing.T) {
+	r := afterAFullDisk(t)
+	for _, test := range []struct{ config, want string }{
+		{"/other/*.log {\n rotate 7\n}\n", "Open (on 20"},
+		{"/data/*.log {\n postrotate\n  rotate 7 }\n endscript\n rotate 52\n}\n", "`rotate=52`"},
+		{"# ours\r\n/other/a.log\r\n\"/data/*.log\"{\r\n daily\r\n rotate 7\r\n}\r\n", "Done (on 20"},
+	} {
+		r.WriteFile("/etc/logrotate.d/data", test.config, 0)
+		contains(t, must(r.engine.Learn(r.ctx, first))(t).Markdown, test.want, "`/etc/logrotate.d/data`", "the logs in `/data`", "`rotate 7`")
+	}
+}
+
+func TestAFullCacheIsWarnedOfTheNextTime(t *testing.T) {
+	r := newRig(t, `
+watched_services: [redis-server]
+probes: [{url: "http://127.0.0.1/"}]
+auto_remediate: true
+remediation_allowlist: {flush_caches: ["127.0.0.1:6379/0"]}`)
+	cache := redissim.On(r.Redis, redissim.NoEviction)
+	cache.Hold(0, 80)
+	r.watch(2 * time.Minute)
+	r.count(0)
+	cache.Fill(0)
+	r.watch(3 * time.Minute)
+	r.newest(incident.Resolved, incident.Verified)
+	_, text := r.onlySkill()
+	contains(t, text, "early warning opens when it uses 70% of maxmemory", "`maxmemory=67108864`", "Set `maxmemory 134217728`")
+
+	cache.Hold(0, 80)
+	r.watch(2 * time.Minute)
+	warning := r.newest(incident.AwaitingApproval, incident.Waiting)
+	contains(t, string(warning.Severity)+" "+warning.Cause.Summary, "P3 redis-server uses 80% of its maxmemory", "how INC-1 began")
+	cache.Hold(0, 68)
+	r.watch(2 * time.Minute)
+	r.newest(incident.AwaitingApproval, incident.Waiting)
+	cache.Hold(0, 30)
+	r.watch(2 * time.Minute)
+	r.newest(incident.Resolved, incident.Expired)
+
+	cache.Fill(0)
+	r.watch(3 * time.Minute)
+	r.count(3)
+	if i := r.newest(incident.Resolved, incident.Verified); i.Cause.Kind != "cache_full" {
+		t.Errorf("a cache that fills at once is the fault itself, and got %+v", i.Cause)
+	}
 }

@@ -172,6 +172,6 @@ func isProblem(t *testing.T, err error, kind api.ProblemKind, part string) {
 	}
 }
 
-const restartRedis = "restart redis-server.service"
+const restartRedis, restartGateway = "restart redis-server.service", "restart gateway.service"
 
 var first = api.IncidentRef{ID: "INC-1"}

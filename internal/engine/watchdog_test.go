@@ -146,16 +146,25 @@ func TestABlockThatDoesNotHelpIsUndone(t *testing.T) {
 	r.did("block 203.0.113.9", "unblock 203.0.113.9")
 }
 
+// breakInTurns kills and freezes the gateway in turns, so that its restart does not relapse twice for one fault.
+func (r *rig) breakInTurns(turn int) {
+	if turn%2 == 0 {
+		r.Gateway.Kill()
+	} else {
+		r.Gateway.Main().Freeze()
+	}
+}
+
 func TestThreeAttemptsStopUnattendedFixesForEveryCaller(t *testing.T) {
 	r := newRig(t, unattended)
-	for range 4 {
-		r.Redis.Kill()
+	for turn := range 4 {
+		r.breakInTurns(turn)
 		r.watch(3 * time.Minute)
 		r.start()
 	}
-	r.did(restartRedis, restartRedis, restartRedis)
+	r.did(restartGateway, restartGateway, restartGateway)
 	contains(t, r.newest(incident.Escalated).Next, "3 attempts", "retry INC-4")
-	if fix := r.incidents()[1].Fixes[0]; fix.Outcome != incident.Relapsed {
+	if fix := r.incidents()[2].Fixes[0]; fix.Outcome != incident.Relapsed {
 		t.Errorf("the fix before is %s", fix.Outcome)
 	}
 	r.watch(2 * time.Hour)

@@ -1,6 +1,7 @@
 package learn_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -136,6 +137,103 @@ func TestWarningsAreSetOnlyForARunUp(t *testing.T) {
 		}
 		if got != test.want {
 			t.Errorf("%+v: got %q", test, got)
+		}
+	}
+}
+
+// firstRelease is a skill as the first release wrote it, with its owner's edits.
+const firstRelease = `---
+name: prevent-shop-down
+description: "Use when shop is down again."
+---
+
+# shop: down
+
+Seen 1 time, last on 2026-01-01 (INC-1).
+
+## Warning signs
+
+- 'shop.service' is not running.
+
+## Checks
+
+- 'diagnose' first. The same signs can have a new cause, and then this lesson does not apply.
+- 'inspect_service(unit="shop.service")' for its state, its last exit and its limits.
+- 'get_logs(unit="shop.service", level="warning")' for what it said first, or ask Sam.
+- 'get_changes' for what was done just before.
+
+## Fixes that were verified
+
+- 'restart_service' on 'shop.service': 1 verified.
+
+## Lasting remedy
+
+Mend the fault in the program.
+
+## Notes
+
+Drain it first.
+`
+
+func TestASkillOfTheFirstReleaseGainsTheNewPassagesAndKeepsItsEdits(t *testing.T) {
+	for _, newline := range []string{"\n", "\r\n"} {
+		skills := learn.SkillDirIn(t.TempDir())
+		file := skills.Path("prevent-shop-down")
+		const written = `{"seen": "Seen 1 time, last on 2026-01-01 (INC-1).", "signs": "- 'shop.service' is not running.",
+			"worked": "- 'restart_service' on 'shop.service': 1 verified.", "failed": "None so far.", "remedy": "Mend the fault in the program."}`
+		err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755),
+			os.WriteFile(file, []byte(strings.NewReplacer("'", "`", "\n", newline).Replace(firstRelease)), 0o644),
+			os.WriteFile(filepath.Join(filepath.Dir(file), ".written.json"), []byte(strings.ReplaceAll(written, "'", "`")), 0o644))
+		if err != nil {
+			t.Fatal(err)
+		}
+		i := resolved("unit:shop.service", "killed", restart("shop.service", incident.Verified))
+		draft := hosttest.Must(learn.Draft([]*incident.Incident{i, i}, learn.Facts{}))(t)
+		for range 2 {
+			if notes := skills.Notes(draft); !strings.HasPrefix(notes, "`get_logs") || !strings.HasSuffix(notes, "ask Sam. Drain it first.") {
+				t.Errorf("the owner's notes are %q", notes)
+			}
+			text, _, err := skills.Put(draft)
+			for part, want := range map[string]int{
+				"## What happened": 1, "## What must not be done": 1, "A signal ended": 1, "A crash has an exit status": 1, "2 verified": 1,
+				"ask Sam": 1, "Drain it first": 1, "done just before": 0, "Mend the fault": 0, "\n": strings.Count(text, newline),
+			} {
+				if err != nil || strings.Count(text, part) != want {
+					t.Fatalf("want %q %d times, got %v and:\n%s", part, want, err, text)
+				}
+			}
+		}
+	}
+}
+
+func TestOnlyTheSameCauseIsARelapse(t *testing.T) {
+	of := func(kind, culprit, probe string, plan ...incident.Step) *incident.Incident {
+		i := resolved("unit:db.service", kind)
+		i.Cause.Culprit, i.Symptoms, i.Plan = culprit, []incident.Symptom{{Kind: incident.ProbeFailed, Subject: probe}}, plan
+		for _, step := range plan {
+			i.Fixes = append(i.Fixes, incident.Fix{Step: step})
+		}
+		return i
+	}
+	revert := func(from string) incident.Step {
+		return incident.Step{Action: incident.RevertConfig, Target: "/etc/db.conf", From: from}
+	}
+	for name, test := range map[string]struct {
+		earlier, later *incident.Incident
+		want           bool
+	}{
+		"a leak that goes on":     {of("memory_leak", "db", "a"), of("oom_killed", "db", "a"), true},
+		"a lock after a kill":     {of("killed", "db", "a"), of("lock_queue", "db", "a"), false},
+		"the same client":         {of("lock_queue", "psql (pid 7)", "a"), of("lock_queue", "psql (pid 90)", "a"), true},
+		"another client":          {of("lock_queue", "psql (pid 7)", "a"), of("lock_queue", "shop.service", "a"), false},
+		"unknown, with its signs": {of("unknown", "db", "a"), of("unknown", "db", "a"), true},
+		"unknown, on other pages": {of("unknown", "db", "a"), of("unknown", "db", "b"), false},
+		"stopped again":           {of("stopped", "db", "a"), of("stopped", "db", "a"), false},
+		"another bad edit":        {of("bad_config", "db", "a", revert("1")), of("bad_config", "db", "a", revert("2")), false},
+		"the edit that came back": {of("bad_config", "db", "a", revert("1")), of("bad_config", "db", "a"), true},
+	} {
+		if got := learn.IsRelapse(test.earlier, test.later); got != test.want {
+			t.Errorf("%s: got %t", name, got)
 		}
 	}
 }

@@ -51,8 +51,9 @@ func matches(pattern, name string) bool {
 // settingFor finds the first of some directives in the stanza that covers the logs in a directory.
 func settingFor(server *diagnose.Server, logs string, covers func(pattern string) bool, names ...string) diagnose.Setting {
 	var setting diagnose.Setting
-	// A directory goes into a skill only if root has named it.
-	if named := strings.TrimSuffix(strings.TrimSuffix(logs, "/logs"), "/log"); server.Survey().WriterOf(path.Dir(named)).UID == 0 {
+	// A directory goes into a skill only if root, or the group that keeps the logs, has named it.
+	named := strings.TrimSuffix(strings.TrimSuffix(logs, "/logs"), "/log")
+	if parent := path.Dir(named); parent == "/var/log" || server.Survey().WriterOf(parent).IsRoot() {
 		setting.File, setting.Subject = path.Join(directory, path.Base(named)), logs
 	}
 	files := server.Files()

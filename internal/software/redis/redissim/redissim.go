@@ -47,6 +47,13 @@ func (s *Server) Fill(database int) {
 	s.keys[database] += (maxMemory - s.used()) / bytesPerKey
 }
 
+// Hold gives a database as many keys as take a percentage of maxmemory.
+func (s *Server) Hold(database int, percent uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.keys[database] = maxMemory * percent / 100 / bytesPerKey
+}
+
 // Flush empties a database, and is recorded among the machine's actions.
 func (s *Server) Flush(database int) {
 	s.service.Record("flush", fmt.Sprintf("%s/%d", s.service.Address(), database))
