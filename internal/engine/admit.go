@@ -116,7 +116,8 @@ func (a *admission) update(i *incident.Incident, findings []incident.Finding) {
 	switch {
 	case replaceCause:
 		i.FirstDiagnosis = cmp.Or(i.FirstDiagnosis, incident.Diagnosis{Root: i.Root, Kind: i.Cause.Kind})
-		i.Cause, i.Root, i.Category, i.Limits, i.Lesson = worst.Cause, worst.Root, worst.Category, worst.Limits, worst.Lesson
+		i.Cause, i.Root, i.Category = worst.Cause, worst.Root, worst.Category
+		i.Server, i.Limits, i.Lesson = worst.Server, worst.Limits, worst.Lesson
 		i.Record(a.Now, "diagnosed", "", worst.Cause.Summary)
 	case refreshCause:
 		i.Cause = worst.Cause

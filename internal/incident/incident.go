@@ -59,6 +59,8 @@ type Finding struct {
 	Root string `json:"root"`
 	// Plan holds steps that are all needed, in order.
 	Plan []Step `json:"plan"`
+	// Server is the node of the unit or the container that serves a root which is an address, if it has explained the fault.
+	Server string `json:"server,omitempty"`
 	// Limits holds, by name, the settings that a lasting remedy would raise, as they were during the fault.
 	Limits map[string]uint64 `json:"limits,omitempty"`
 	// Lesson is nil for a fault that is new.

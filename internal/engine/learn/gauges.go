@@ -40,7 +40,8 @@ func gaugeOf(warning incident.Warning) (diagnose.Gauge, bool) {
 // IsOvertaken reports whether a finding is the very fault that a server's gauge warns of.
 func IsOvertaken(warning incident.Warning, finding incident.Finding) bool {
 	gauge, ok := gaugeOf(warning)
-	return ok && finding.Root == diagnose.RootOf(detect.OwnerOf(warning.Subject)) && gauge.Precedes.Has(finding.Cause.Kind)
+	owner, _ := diagnose.OwnerAtFault(finding)
+	return ok && owner == detect.OwnerOf(warning.Subject) && gauge.Precedes.Has(finding.Cause.Kind)
 }
 
 // Levels gives the level of each server's gauge that is to be read. While the fault itself goes on, no warning of it opens.

@@ -48,7 +48,7 @@ func (l *Lessons) checkRemedies(ctx context.Context, past []*incident.Incident) 
 	if lead.Overruled() {
 		if plainName.MatchString(lead.Confirmed.Culprit) {
 			if unit, err := l.machine.Unit(ctx, host.UnitName(lead.Confirmed.Culprit)); err == nil && unit.Load == host.Loaded {
-				finding.Root = diagnose.UnitRoot(unit.Name)
+				finding.Server = diagnose.UnitRoot(unit.Name)
 			}
 		}
 		wanted = func(remedy diagnose.Remedy) bool { return !remedy.Raise && isNamedIn(adviceOf(lead), remedy) }

@@ -84,7 +84,9 @@ func Draft(incidents []*incident.Incident, facts Facts) (Skill, error) {
 // draft gives each passage of one skill.
 type draft struct {
 	Facts
+	// fault names the skill. shownAs has the server in place of its address.
 	fault
+	shownAs   fault
 	incidents []*incident.Incident
 	lead      *incident.Incident
 	// seenAs is the kind that the engine gave the lead.
@@ -93,7 +95,9 @@ type draft struct {
 
 func newDraft(incidents []*incident.Incident, facts Facts) draft {
 	lead := leadOf(incidents)
-	return draft{facts, faultOf(lead.Finding), incidents, lead, all.Programs.Causes().Named(lead.Cause.Kind)}
+	served := lead.Finding
+	served.Root = cmp.Or(served.Server, served.Root)
+	return draft{facts, faultOf(lead.Finding), faultOf(served), incidents, lead, all.Programs.Causes().Named(lead.Cause.Kind)}
 }
 
 func (d draft) content() skillContent {
@@ -121,7 +125,7 @@ func (d draft) ids() (ids []string) {
 }
 
 func (d draft) heading() (name, title, description string) {
-	subject, kind := d.subject(), d.kindInWords()
+	subject, kind := d.shownAs.subject(), d.kindInWords()
 	name, title, description = d.skillName(), subject+": "+kind, fmt.Sprintf("Use when %s recurs on %s.", kind, subject)
 	switch {
 	case d.lead.Overruled():
@@ -167,7 +171,7 @@ func (d draft) signs() (lines []string) {
 
 func (d draft) checks() []string {
 	if !d.lead.Overruled() {
-		call := fmt.Sprintf("`%s` shows it.", d.callOf(cmp.Or(d.seenAs.Call, cause.GetChanges)))
+		call := fmt.Sprintf("`%s` shows it.", d.shownAs.callOf(cmp.Or(d.seenAs.Call, cause.GetChanges)))
 		return []string{strings.TrimSpace(call + " " + d.seenAs.Tell)}
 	}
 	lines := []string{fmt.Sprintf("To the engine it looks like this: %s. Compare with the evidence in `get_incident(incident_id=%q)`.",

@@ -44,7 +44,6 @@ const (
 	GetProcessTree  Call = "get_process_tree({})"
 	GetMetrics      Call = "get_metrics(since_minutes=1440)"
 	GetChanges      Call = "get_changes()"
-	ReadConfig      Call = "read_config({})"
 	CheckHealth     Call = "check_health()"
 )
 

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -66,7 +67,7 @@ func ReadGauges(ctx context.Context, in Input, owner detect.Owner, gauges []Gaug
 
 // OwnerAtFault reports false if the thing at fault is neither a unit nor a container.
 func OwnerAtFault(finding incident.Finding) (detect.Owner, bool) {
-	switch root := rootOf(finding); root.kind {
+	switch root := nodeAtFault(finding); root.kind {
 	case unitNode:
 		return detect.Owner{Unit: root.id}, true
 	case containerNode:
@@ -75,7 +76,8 @@ func OwnerAtFault(finding incident.Finding) (detect.Owner, bool) {
 	return detect.Owner{}, false
 }
 
-func rootOf(finding incident.Finding) node {
-	kind, id, _ := strings.Cut(finding.Root, ":")
+// nodeAtFault looks through an address to the server behind it.
+func nodeAtFault(finding incident.Finding) node {
+	kind, id, _ := strings.Cut(cmp.Or(finding.Server, finding.Root), ":")
 	return node{nodeKind(kind), id}
 }

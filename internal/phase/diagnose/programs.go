@@ -179,7 +179,7 @@ func (t *trace) gaveUp() bool {
 func (s *scene) candidateOf(f *Fault, server node) *candidate {
 	found := &candidate{
 		kind: f.Kind, culprit: cmp.Or(s.masked(server, f.Culprit), server.id), summary: s.masked(server, f.Summary), remedy: f.Remedy, plan: f.Plan,
-		process: f.Process, behind: f.Behind,
+		process: f.Process, behind: f.Behind, server: server,
 	}
 	switch f.Confidence {
 	case incident.High:

@@ -97,7 +97,7 @@ func (s *scene) checkRemedies(finding incident.Finding, wanted func(Remedy) bool
 
 // serverFor returns nil if the remedy does not apply.
 func (s *scene) serverFor(remedy Remedy, facts *program.Facts, finding incident.Finding) *Server {
-	root := rootOf(finding)
+	root := nodeAtFault(finding)
 	var instance program.Instance
 	switch remedy.For {
 	case OwnProgram:

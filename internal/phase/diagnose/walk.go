@@ -44,6 +44,8 @@ type candidate struct {
 	openTo edgeKind
 	// root groups symptoms into one finding. It is the node itself, if left empty.
 	root node
+	// server is the node whose program gave the explanation, if one did.
+	server node
 	// excuse marks a unit that is starting or stopping, which is no fault.
 	excuse bool
 	// process is the one at fault in a unit that the plan restarts, if an explainer knows it.
