@@ -37,6 +37,11 @@ func looksLike(finding incident.Finding, earlier *incident.Incident) bool {
 	if faultOf(finding) == faultOf(earlier.Finding) {
 		return true
 	}
+	// A wrong diagnosis may go by another name this time, as a hang does.
+	kinds := cause.Common()
+	if earlier.Overruled() && finding.Root == earlier.Root && areRelated(kinds.Named(finding.Cause.Kind), kinds.Named(earlier.Cause.Kind)) {
+		return true
+	}
 	// A first diagnosis counts only if it misled. Any other was merely made too soon.
 	first := incident.Finding{Root: earlier.FirstDiagnosis.Root, Cause: incident.Cause{Kind: earlier.FirstDiagnosis.Kind}}
 	return (earlier.Overruled() || len(earlier.FixesWith(incident.Failed)) > 0) && faultOf(finding) == faultOf(first)

@@ -67,15 +67,14 @@ func (l *look) measureBinaryLogs() {
 		if len(logs) == 0 {
 			return 0, ""
 		}
-		mount, found := l.conn.mountOf(logs[0])
-		if !found {
+		free, known := l.conn.roomBeside(logs[0])
+		if !known {
 			return 0, ""
 		}
 		var size uint64
 		for _, log := range logs {
 			size += uint64(log.Allocated)
 		}
-		free := mount.Bytes.Limit - min(mount.Bytes.Used, mount.Bytes.Limit)
 		return host.Percent(size, size+free),
 			fmt.Sprintf("the binary logs of %s take %s, and %s is left for them", l.Label, human.Bytes(size), human.Bytes(free))
 	})

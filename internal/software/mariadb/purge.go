@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path"
 	"regexp"
 	"slices"
@@ -105,21 +106,22 @@ func (c *conn) planPurge() (purge, error) {
 
 func (c *conn) hasNoRoomBeside(file host.File) bool {
 	const leastRoom = 16 << 10
-	mount, found := c.mountOf(file)
-	return found && mount.Bytes.Used+leastRoom > mount.Bytes.Limit
+	room, known := c.roomBeside(file)
+	return known && room < leastRoom
 }
 
-// mountOf goes by the file's device, since a container's paths are not this machine's.
-func (c *conn) mountOf(file host.File) (host.Mount, bool) {
+// roomBeside gives the free bytes of a file's disk. It goes by the device, since a container's paths are not this machine's.
+func (c *conn) roomBeside(file host.File) (room uint64, known bool) {
+	room = math.MaxUint64
 	for _, mount := range c.Survey.Mounts() {
 		if mount.Bytes.Limit == 0 {
 			continue
 		}
 		if top, err := c.Survey.Observer().Stat(mount.Path); err == nil && top.ID.Device == file.ID.Device {
-			return mount, true
+			room, known = min(room, mount.Bytes.Limit-min(mount.Bytes.Used, mount.Bytes.Limit)), true
 		}
 	}
-	return host.Mount{}, false
+	return room, known
 }
 
 // binaryLogs reads the index file. SHOW BINARY LOGS gives no ages, and waits while the disk is full.
