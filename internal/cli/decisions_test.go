@@ -21,6 +21,7 @@ func TestAPersonGivesTheCause(t *testing.T) {
 	s.run(0, "cause set INC-1 cleanup-kills-it --culprit cleanup --remedy drop-the-job", "is escalated", "is withdrawn")
 	s.run(1, "approve INC-1", "no fix waiting", "cause reject INC-1")
 	s.run(0, "history show INC-1", "cleanup-kills-it (found by ", "redis-server was killed", "drop-the-job")
+	s.run(0, "history list", "cleanup-kills-it")
 	s.run(0, "cause reject INC-1")
 	s.run(0, "watch --once")
 	s.run(0, "approve INC-1", "cause  redis-server was killed", "resolved")
