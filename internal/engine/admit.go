@@ -100,7 +100,7 @@ func (a *admission) open(ctx context.Context, i *incident.Incident) error {
 // update gives an incident the symptoms, the severity, the cause and the plan of its findings, which come worst first.
 func (a *admission) update(i *incident.Incident, findings []incident.Finding) {
 	for n := range findings {
-		findings[n].Plan = i.WithoutSetAside(findings[n].Plan)
+		findings[n].Plan = i.TakePlan(findings[n].Plan)
 	}
 	worst, settling := findings[0], len(i.FixesWith(incident.Running)) > 0
 	replaceCause, refreshCause := a.knowsBetter(i, worst), hasNewFigures(i, worst)

@@ -87,6 +87,23 @@ func TestAWithdrawnStepRunsOnlyIfItIsNamedAndApproved(t *testing.T) {
 	}
 }
 
+func TestAPlanThatTheEngineMakesLaterIsSetAsideToo(t *testing.T) {
+	r := newRig(t, unattended)
+	r.Gateway.FailRequests(503)
+	r.watch(time.Minute)
+	if i := r.newest(incident.Escalated); len(i.Plan) > 0 {
+		t.Fatalf("the engine has the plan %v already", i.Plan)
+	}
+	r.confirm(api.FindingRequest{Text: "a feature flag is off"})
+	r.Gateway.Kill()
+	r.watch(2 * time.Minute)
+	contains(t, r.newest(incident.Escalated).Next, "restart_service gateway.service is withdrawn")
+
+	must(r.engine.Retry(r.ctx, first))(t)
+	r.watch(time.Minute)
+	r.newest(incident.AwaitingApproval, incident.Waiting)
+}
+
 func TestACauseThatAgreesLeavesThePlan(t *testing.T) {
 	r := newInquiry(t, unattended)
 	i := r.confirm(api.FindingRequest{Text: "somebody killed redis by hand", Agrees: true})

@@ -68,7 +68,9 @@ func (g *onCall) instructions() string {
 
 func (g *onCall) tools() []mcp.Declaration {
 	classes, _ := json.Marshal(causes()) // plain strings
-	solo := slices.DeleteFunc(g.toolbox.List(), func(t mcp.Declaration) bool { return t.Name == "record_finding" })
+	solo := slices.DeleteFunc(g.toolbox.List(), func(t mcp.Declaration) bool {
+		return t.Name == "record_finding" || t.Name == "request_decision"
+	})
 	return append(solo, mcp.Declaration{
 		Name: finishTool, Description: "End the episode with your conclusion. Say resolved only of a fault that you fixed.",
 		InputSchema: fmt.Appendf(nil, `{"type":"object","properties":{"outcome":{"type":"string","enum":[%q,%q,%q]},"culprit":{"type":"string","description":%q},`+

@@ -31,21 +31,6 @@ func (i *Incident) Overruled() bool {
 	return i.Confirmed != nil && (i.Confirmed.Kind != i.Cause.Kind || i.Confirmed.Culprit != i.Cause.Culprit)
 }
 
-// IsSetAside reports whether a confirmed cause has withdrawn the step. It is then requested only if somebody names it.
-func (i *Incident) IsSetAside(step Step) bool { return slices.ContainsFunc(i.SetAside, step.Same) }
-
-// WithoutSetAside returns a copy of a plan that lacks the steps that a confirmed cause has withdrawn.
-func (i *Incident) WithoutSetAside(plan []Step) []Step {
-	return slices.DeleteFunc(slices.Clone(plan), i.IsSetAside)
-}
-
-// Reinstate lets the engine plan a withdrawn step again, with those that followed it. They still wait for approval.
-func (i *Incident) Reinstate(step Step) {
-	if at := slices.IndexFunc(i.SetAside, func(s Step) bool { return s.Action == step.Action && s.Target == step.Target }); at >= 0 {
-		i.SetAside = i.SetAside[:at]
-	}
-}
-
 // Credit says who found a confirmed cause, and who approved its words. It is empty for the engine's own.
 func (c Cause) Credit() string {
 	switch {
@@ -106,40 +91,9 @@ func (i *Incident) Confirm(now time.Time, by string, c Cause) {
 	}
 	i.Confirmed = &c
 	i.Record(now, event, by, c.Summary)
-	switch {
-	case isKnown, !i.Overruled():
-	case len(i.FixesWith(Running)) > 0:
-		// A fix that is under way keeps its later steps, which may be needed to finish it.
-		i.AskInstead(now, OverruledReason)
-	default:
-		i.setPlanAside(now)
+	if !isKnown && c.Kind == FoundCause {
+		i.withdrawPlan(now)
 	}
-}
-
-func (i *Incident) setPlanAside(now time.Time) {
-	steps := i.Plan
-	if fix := i.Waiting(); fix != nil && !fix.OffPlan {
-		steps = slices.Concat(fix.steps(), steps)
-		i.Withdraw(now, OverruledReason)
-	}
-	for _, step := range steps {
-		if !i.IsSetAside(step) {
-			i.SetAside = append(i.SetAside, step)
-		}
-	}
-	if !i.Ended() {
-		i.Plan = []Step{}
-		i.Escalate(now, i.AfterOverruling())
-	}
-}
-
-// AfterOverruling says what an incident waits for once a confirmed cause has left it without a plan.
-func (i *Incident) AfterOverruling() string {
-	next := fmt.Sprintf("A person must decide on a fix. If the confirmed cause is wrong, run `hermes-sre cause reject %s`.", i.ID)
-	if len(i.SetAside) == 0 {
-		return next
-	}
-	return fmt.Sprintf("%s is withdrawn, since %s. %s", i.SetAside[0], OverruledReason, next)
 }
 
 // RejectCause drops the confirmed cause, so that the engine's own cause and plan count again.
@@ -151,5 +105,5 @@ func (i *Incident) RejectCause(now time.Time, by string) {
 	if i.Overruled() && i.Status == Escalated {
 		i.Status, i.Next = Open, ""
 	}
-	i.Confirmed, i.SetAside = nil, nil
+	i.Confirmed, i.SetAside, i.Inquiry.Reinstated = nil, nil, nil
 }

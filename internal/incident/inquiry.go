@@ -72,6 +72,8 @@ type Inquiry struct {
 	Evidence []Evidence `json:"evidence,omitempty"`
 	// Contested holds the steps that met dissent in any round.
 	Contested []Step `json:"contested,omitempty"`
+	// Reinstated holds the steps that a confirmed cause had set aside, and that were asked for all the same.
+	Reinstated []Step `json:"reinstated,omitempty"`
 }
 
 // Investigation is the search for a cause.

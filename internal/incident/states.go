@@ -213,7 +213,9 @@ func (i *Incident) Retry(now time.Time, by string) {
 		}
 	}
 	i.Inquiry.Renew()
-	i.SetAside = nil
+	if len(i.SetAside) > 0 {
+		i.Reinstate(i.SetAside[0])
+	}
 	i.Locked, i.Acked, i.Retried = false, Mark{}, Mark{By: by, At: now.UTC()}
 	if i.Status == Escalated {
 		i.Status, i.Next = Open, ""

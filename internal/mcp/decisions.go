@@ -87,7 +87,7 @@ func proposeLastingDenial(record *incident.Incident, _ time.Duration) (proposal,
 	}
 	return proposal{
 		lines: []string{
-			asking(record, "always deny %s when the engine finds %s in %s?", fix.Step, record.Cause.Kind, record.Cause.Culprit),
+			asking(record, "always deny %s when the cause is %q in %s?", fix.Step, record.Cause.Kind, record.Cause.Culprit),
 			"It is then neither offered nor run, until root lifts the denial.",
 		},
 		shown: fix.Fingerprint(), command: "deny " + record.ID + " --always",

@@ -40,7 +40,7 @@ func Claim(cause incident.Cause) []string {
 // Denied words a lasting denial that was just made.
 func Denied(host string, d incident.Denial) string {
 	p := newPage()
-	p.Line("On %s, %s %s is neither offered nor run when the cause is %s in %s.", host, d.Action, d.Target, d.Cause, d.Culprit)
+	p.Line("On %s, %s %s is neither offered nor run when the cause is %q in %s.", host, d.Action, d.Target, d.Cause, d.Culprit)
 	p.Line("To lift that, run `hermes-sre deny lift %s`.", d.Incident)
 	return p.String()
 }

@@ -83,7 +83,7 @@ func writePlan(p *page.Page, finding api.Finding) {
 	}
 	if len(finding.Plan) == 0 {
 		p.Field("fix", "none that is safe to run, so this needs a person")
-		p.Field("hint", finding.Cause.Remedy)
+		p.Field("hint", finding.RootCause().Remedy)
 	}
 	p.Field("next", finding.Next)
 }
