@@ -22,6 +22,7 @@ if (stats.total > incidents.length) {
 keepPlace();
 ignoreDoubleClicks();
 closeOnBackdrop();
+prepareSearch();
 
 byId("search").addEventListener("input", ({ target }) => showTable({ search: target.value }));
 byId("state").addEventListener("change", ({ target }) => showTable({ state: target.value }));

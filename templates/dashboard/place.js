@@ -4,36 +4,35 @@
 const dialog = byId("incident");
 // The browser leaves an entry some time after it is asked to. Nothing may be added to its history before that.
 let leaving = Promise.resolve();
-let shown = null;
+let lastOpened = null;
 
-function remember(change) {
+function remember(change, write = history.replaceState) {
   try {
-    history.replaceState({ ...history.state, ...change }, "");
+    write.call(history, { ...history.state, ...change }, "");
   } catch {
-    // Safari refuses when it is asked too often. The next change stores the whole table again.
+    // Safari refuses when it is asked too often. The page works on, and the next change stores the whole table again.
   }
 }
 
-// `within` is the id of the element that was clicked in, where the focus returns.
+// `within` is the id of the list that was clicked in, where the focus returns.
 async function openIncident(incident, within) {
   await leaving;
-  if (!history.state?.opened) history.pushState(history.state, "");
-  remember({ opened: { uid: incident.uid, within } });
-  followHistory();
+  const opened = { uid: incident.uid, within };
+  remember({ opened }, history.state?.opened ? history.replaceState : history.pushState);
+  showOpened(opened);
 }
 
-function followHistory() {
-  const opened = history.state?.opened;
+function showOpened(opened) {
   const incident = incidents.find(({ uid }) => uid === opened?.uid);
   if (!incident) return dialog.close();
-  shown = opened;
+  lastOpened = opened;
   showIncident(incident);
 }
 
 function afterClosing() {
   if (dialog.open) return;
-  const buttons = [...byId(shown.within).querySelectorAll("[data-uid]")];
-  buttons.find((button) => button.dataset.uid === shown.uid)?.focus({ preventScroll: true });
+  const buttons = [...byId(lastOpened.within).querySelectorAll("[data-uid]")];
+  buttons.find((button) => button.dataset.uid === lastOpened.uid)?.focus({ preventScroll: true });
   if (history.state?.opened) {
     leaving = new Promise((resolve) => addEventListener("popstate", resolve, { once: true }));
     history.back();
@@ -42,11 +41,11 @@ function afterClosing() {
 
 function keepPlace() {
   restoreTable(history.state?.table);
-  followHistory();
+  showOpened(history.state?.opened);
   dialog.addEventListener("close", afterClosing);
   addEventListener("popstate", () => {
     rememberTable();
-    followHistory();
+    showOpened(history.state?.opened);
   });
   // Some browsers put old values back into the controls, after this script and without an event.
   addEventListener("pageshow", () => {

@@ -34,6 +34,14 @@ function searchTextOf(incident) {
   return searchTexts.get(incident);
 }
 
+// Reading 2,000 incidents at the first keystroke would freeze a phone for seconds, so it is done beforehand, a few at a time.
+async function prepareSearch() {
+  for (let from = 0; from < incidents.length; from += rowsAtOnce) {
+    await new Promise((resolve) => setTimeout(resolve));
+    incidents.slice(from, from + rowsAtOnce).forEach(searchTextOf);
+  }
+}
+
 function rememberTable() {
   const { search, state, filters, limit } = table;
   remember({ table: { search, state, filters, limit } });

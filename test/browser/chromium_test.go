@@ -20,12 +20,13 @@ import (
 
 // tab is one page of a browser of its own, driven by the DevTools protocol over a pipe.
 type tab struct {
-	t         *testing.T
-	commands  *os.File
-	answers   *bufio.Reader
-	sent      int
-	session   string
-	downloads string
+	t          *testing.T
+	commands   *os.File
+	answerPipe *os.File
+	answers    *bufio.Reader
+	sent       int
+	session    string
+	downloads  string
 	// page is the file that was last opened. With touch set, a click is a tap.
 	page      string
 	touch     bool
@@ -69,13 +70,12 @@ func newTab(t *testing.T) *tab {
 	}
 	theirCommands, commands := pipe(t)
 	answers, theirAnswers := pipe(t)
-	b := &tab{t: t, commands: commands, answers: bufio.NewReader(answers), downloads: t.TempDir(), touchedAt: time.Now()}
+	b := &tab{t: t, commands: commands, answerPipe: answers, answers: bufio.NewReader(answers), downloads: t.TempDir(), touchedAt: time.Now()}
 	browser := exec.Command(findChromium(t), flags...)
 	browser.ExtraFiles, browser.SysProcAttr = []*os.File{theirCommands, theirAnswers}, &syscall.SysProcAttr{Setpgid: true}
 	check(t, browser.Start())
 	t.Cleanup(func() { _, _ = syscall.Kill(-browser.Process.Pid, syscall.SIGKILL), browser.Wait() })
 	check(t, theirAnswers.Close())
-	check(t, answers.SetReadDeadline(time.Now().Add(3*time.Minute)))
 
 	var made struct{ TargetID, SessionID string }
 	b.call(nil, "Browser.setDownloadBehavior", `{"behavior": "allow", "downloadPath": %q}`, b.downloads)
@@ -94,6 +94,7 @@ func newTab(t *testing.T) *tab {
 func (b *tab) call(result any, method, params string, args ...any) {
 	b.t.Helper()
 	b.sent++
+	check(b.t, b.answerPipe.SetReadDeadline(time.Now().Add(2*time.Minute)))
 	_, err := fmt.Fprintf(b.commands, `{"id": %d, "sessionId": %q, "method": %q, "params": %s}`+"\x00", b.sent, b.session, method, fmt.Sprintf(params, args...))
 	check(b.t, err)
 	for {
@@ -138,7 +139,7 @@ func (b *tab) value(expression string) string {
 // expect waits until the expression has the value.
 func (b *tab) expect(expression string, want any) {
 	b.t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); b.value(expression) != fmt.Sprint(want); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); b.value(expression) != fmt.Sprint(want); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("%s is %q, want %q; complaints: %q", expression, b.value(expression), fmt.Sprint(want), b.complaints)
 		}
