@@ -75,9 +75,9 @@ func TestReportsCoverTheFleet(t *testing.T) {
 	s.run(1, "history list --host db2", `the fleet has no host "db2"`, "fleet status")
 
 	for _, name := range []string{"db1/INC-1", "1 --host db1", culprit.UID + " --fleet"} {
-		s.run(0, "history show "+name, "INC-1 on db1 is")
+		s.run(0, "history show "+name, "INC-1 on db1 is", "web1/INC-2")
 	}
-	s.run(0, "history show INC-2 --fleet", "INC-2 on web1 is")
+	s.run(0, "history show INC-2 --fleet", "INC-2 on web1 is", "db1/INC-1")
 	s.run(0, "history show db1/INC-1 --postmortem", "The cache was killed.")
 	s.run(1, "history show INC-1 --fleet", "several hosts", "db1/INC-1", "web1/INC-1")
 	s.run(1, "history show db1/INC-2", `no incident "INC-2" on db1`)

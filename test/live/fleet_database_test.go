@@ -61,6 +61,13 @@ func TestTheFleetsDatabaseAsDocumented(t *testing.T) {
 	web.Await("the copy", time.Minute, func() bool {
 		return query("SELECT status FROM hermes_sre.incidents WHERE category = 'service'") == "resolved"
 	})
+	for _, report := range []string{
+		"history search --fleet redis", "history show web1/INC-1", "history stats --fleet", "briefing --fleet", "dashboard --fleet -o -",
+	} {
+		if shown := member.Must(strings.Fields("hermes-sre " + report)...); !strings.Contains(shown, "web1") {
+			t.Errorf("`%s` shows a member of the group:\n%s", report, shown)
+		}
+	}
 	password := regexp.MustCompile(`:(\w+)@`).FindStringSubmatch(url)[1]
 	if log := journal(); strings.Count(log, "as it would alone") != 1 || strings.Contains(log, password) {
 		t.Errorf("want one warning, and no password:\n%s", log)

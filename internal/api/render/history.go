@@ -114,6 +114,22 @@ func Similar(to *incident.Incident, similar []*incident.Incident, inFleet bool) 
 	return "\n" + p.String()
 }
 
+// writeLinks names the incidents on other hosts that are parts of the same fault.
+func writeLinks(p *page.Page, record *incident.Incident) {
+	const shown = 10
+	if ref := record.Cause.IncidentRef; ref != "" {
+		p.Field("from", fmt.Sprintf("%s, which has the cause", ref))
+	}
+	var lines []string
+	for _, victim := range record.Affected[:min(len(record.Affected), shown)] {
+		lines = append(lines, redact.Clean(fmt.Sprintf("%s %s: %s", incident.Ref(victim.Host, victim.ID), victim.Severity, victim.Title), 200))
+	}
+	if more := len(record.Affected) - shown; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	p.Fields("hits", lines)
+}
+
 // writeElsewhere quotes other hosts. What held there is a hint for the reader, and no part of the plan.
 func writeElsewhere(p *page.Page, elsewhere []*incident.Incident) {
 	if len(elsewhere) == 0 {

@@ -15,6 +15,7 @@ func Incident(record *incident.Incident) string {
 	p.Line("%s.", statusLine(record))
 	writeFinding(p, record)
 	writeReasoning(p, record)
+	writeLinks(p, record)
 	if !record.Ended() {
 		p.Fields("plan", steps(record.Plan))
 	}
