@@ -49,7 +49,7 @@ func newDashboardCommand(app *app) *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("cannot write the dashboard: %w; name another file with --output", err)
 			}
-			if err := app.print(result, result.text()); err != nil || !open {
+			if err := app.print(result, result.text(where)); err != nil || !open {
 				return err
 			}
 			if os.Geteuid() == 0 {
@@ -86,10 +86,14 @@ func writePage(output string, page []byte) (path string, err error) {
 	return path, safefile.Write(path, page, mode)
 }
 
-func (w written) text() string {
+func (w written) text(where scope) string {
 	text := fmt.Sprintf("Wrote %s (%s, %s).", w.Path, human.Count(w.Incidents, "incident"), human.Bytes(w.Bytes))
-	if w.LeftOut > 0 {
-		text += fmt.Sprintf(" Its figures count all; its table leaves out %s, which `hermes-sre history search` finds.", human.Count(w.LeftOut, "older incident"))
+	if w.LeftOut == 0 {
+		return text
 	}
-	return text
+	search := "hermes-sre history search"
+	if where.inFleet() {
+		search += " --fleet"
+	}
+	return text + fmt.Sprintf(" Its figures count all; its table leaves out %s, which `%s` finds.", human.Count(w.LeftOut, "older incident"), search)
 }
