@@ -95,5 +95,6 @@ func (w written) text(where scope) string {
 	if where.inFleet() {
 		search += " --fleet"
 	}
-	return text + fmt.Sprintf(" Its figures count all; its table leaves out %s, which `%s` finds.", human.Count(w.LeftOut, "older incident"), search)
+	return text + fmt.Sprintf(" Its figures count all; its table leaves out %s, which `%s` finds.",
+		human.Count(w.LeftOut, "older incident"), search)
 }

@@ -148,7 +148,8 @@ func newHistoryShowCommand(app *app) *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use: "show ID", Short: "Show an incident, with its evidence, its timeline and similar incidents", Args: oneIncident,
-		Long: "Show an incident, with its evidence, its timeline and similar incidents.\nOne of the fleet is named as db1/INC-42, or with --fleet by its uid.",
+		Long: "Show an incident, with its evidence, its timeline and similar incidents.\n" +
+			"One of the fleet is named as db1/INC-42, or with --fleet by its uid.",
 		RunE: func(command *cobra.Command, args []string) error {
 			host, id := incident.SplitRef(args[0])
 			where.host = cmp.Or(host, where.host)

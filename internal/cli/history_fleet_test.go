@@ -70,7 +70,8 @@ func TestReportsCoverTheFleet(t *testing.T) {
 	s.lists("history list --fleet --active --severity P0 --subject SHOP --status open --category service --since 5m", "web1/INC-2")
 	s.lists("history search --fleet cache killed", "db1/INC-1 web1/INC-2")
 	s.lists("history search --fleet %_' \x00", "")
-	s.run(0, "history list --fleet --active", "1 incident on the fleet, with 1 victim", "db1/INC-1", "web1/INC-2  P0   affected", "shop is down")
+	s.run(0, "history list --fleet --active", "1 incident on the fleet, with 1 victim",
+		"db1/INC-1", "web1/INC-2  P0   affected", "shop is down")
 	s.run(0, "history search --host web1 cache", "1 incident on web1", "web1/INC-2", " on db1", "«cache»")
 	s.run(1, "history list --host db2", `the fleet has no host "db2"`, "fleet status")
 

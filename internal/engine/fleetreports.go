@@ -56,7 +56,8 @@ func byHost(incidents []*incident.Incident) map[string][]*incident.Incident {
 func briefingOfCopies(member api.FleetHost, faults []*incident.Incident, now time.Time) api.Briefing {
 	b := api.Briefing{
 		Host: member.Host, From: now.Add(-briefingPeriod), At: now, Status: api.Healthy, Open: []api.Brief{}, Ended: []api.Brief{},
-		Trends: []api.Trend{}, Certificates: []api.Certificate{}, Unwatched: []api.Period{}, Silences: []incident.Silence{}, Blind: []incident.Blind{},
+		Trends: []api.Trend{}, Certificates: []api.Certificate{}, Unwatched: []api.Period{},
+		Silences: []incident.Silence{}, Blind: []incident.Blind{},
 	}
 	if member.State != api.HostAlive {
 		unwatched := api.Period{From: b.From, Until: now}

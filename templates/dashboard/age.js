@@ -19,4 +19,5 @@ function showAge() {
 }
 
 const oldNotice = () => html("p", { class: "old" },
-  html("strong", {}, "This snapshot is ", html("span", { class: "age" }), " old."), " Run ", html("code", {}, byId("refresh").textContent), " for a new one.");
+  html("strong", {}, "This snapshot is ", html("span", { class: "age" }), " old."),
+    " Run ", html("code", {}, byId("refresh").textContent), " for a new one.");

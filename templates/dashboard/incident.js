@@ -27,16 +27,19 @@ function detailsOf(incident) {
     html("div", {},
       html("h2", { id: "incident-title" }, incident.title),
       html("p", { class: "facts" }, flappingLabel(incident),
-        quiet(`${stamp(incident.opened_at)} on ${incident.host} (${incident.category}, ${severityNames[incident.severity]})`), progressOf(incident))),
+        quiet(`${stamp(incident.opened_at)} on ${incident.host} (${incident.category}, ${severityNames[incident.severity]})`),
+        progressOf(incident))),
     nextOf(incident),
     causePart(confirmed ? `Cause, ${incident.credit}` : "Cause", causeOf(incident)),
     incident.overruled && causePart("What the engine had thought", cause),
-    !incident.overruled && cause.chain?.length > 1 && part("From symptom to cause", list("ol", "chain", cause.chain, (link) => html("span", {}, link))),
+    !incident.overruled && cause.chain?.length > 1 &&
+      part("From symptom to cause", list("ol", "chain", cause.chain, (link) => html("span", {}, link))),
     part("Also affected", list("ul", "lines", incident.affected, (victim) => [
       badge(victim.severity), " ", html("strong", {}, refOf(victim)), " ", victim.title,
     ])),
     part("Before and after",
-      course && html("figure", {}, html("figcaption", { class: "quiet" }, course.caption)), (incident.symptoms ?? []).map((symptom) => measured(incident, symptom))),
+      course && html("figure", {}, html("figcaption", { class: "quiet" }, course.caption)),
+      (incident.symptoms ?? []).map((symptom) => measured(incident, symptom))),
     part("Fixes", list("ul", "lines", incident.fixes, (fix) => [
       html("code", {}, stepText(fix)), " ", html("strong", { class: fix.outcome }, fix.outcome),
       fix.approved_by && quiet(`, approved by ${fix.approved_by}`), fix.detail && html("p", { class: "quiet" }, fix.detail),

@@ -12,12 +12,14 @@ if (stats.fleet) showLargest("hosts", "host", stats.by_host ?? {});
 showOffenders();
 
 const statesPresent = new Set(incidents.map(stateOf));
-byId("state").append(...Object.entries(stateNames).filter(([state]) => statesPresent.has(state)).map(([value, name]) => html("option", { value }, name)));
+const states = Object.entries(stateNames).filter(([state]) => statesPresent.has(state));
+byId("state").append(...states.map(([value, name]) => html("option", { value }, name)));
 if (stats.total > incidents.length) {
   byId("left-out").hidden = false;
   byId("left-out").append(...withCode(
     `The figures and charts count all ${number(stats.total)}. To keep this file small, the table leaves out ` +
-    `${count(stats.total - incidents.length, "older incident")}; \`hermes-sre history search${stats.fleet ? " --fleet" : ""}\` finds them.`));
+    `${count(stats.total - incidents.length, "older incident")}; ` +
+    `\`hermes-sre history search${stats.fleet ? " --fleet" : ""}\` finds them.`));
 }
 keepPlace();
 ignoreDoubleClicks();

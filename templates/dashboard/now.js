@@ -9,7 +9,8 @@ function showNow() {
   byId("now-list").append(
     ...silences.map((silence) => notice(
       html("strong", {}, `Silenced: ${silence.scope}${silence.host ? ` on ${silence.host}` : ""}.`),
-      ` Nothing is fixed or sent until ${stamp(silence.until).slice(0, 16)}. `, quiet(`By ${silence.by}`, silence.reason && `: ${silence.reason}`))),
+      ` Nothing is fixed or sent until ${stamp(silence.until).slice(0, 16)}. `,
+      quiet(`By ${silence.by}`, silence.reason && `: ${silence.reason}`))),
     ...(absent.length > 0 ? [notice(html("strong", {}, `${count(absent.length, "host")} not reporting: `), someOf(absent), ". ",
       withCode("`hermes-sre fleet status` says why."))] : []),
     ...(stats.set_aside ?? []).map((directory) =>
@@ -29,7 +30,8 @@ function headline(isOld) {
 function activeCard(incident) {
   const click = () => openIncident(incident, "now-list");
   return html("article", { class: `card active ${incident.severity}` },
-    html("p", { class: "facts" }, badge(incident.severity), html("strong", {}, nameOf(incident)), stateLabel(incident), progressOf(incident)),
+    html("p", { class: "facts" },
+      badge(incident.severity), html("strong", {}, nameOf(incident)), stateLabel(incident), progressOf(incident)),
     html("h3", {}, html("button", { type: "button", class: "link", "data-uid": incident.uid, click }, incident.title)),
     html("p", {}, causeOf(incident).summary, incident.credit && quiet(` (${incident.credit})`)),
     affectedOf(incident),

@@ -1,12 +1,14 @@
 function showFigures() {
-  const figure = (name, value, note) => html("div", { class: "card" }, html("dt", {}, name), html("dd", { class: "figure" }, value), html("dd", { class: "quiet" }, note));
+  const figure = (name, value, note) =>
+    html("div", { class: "card" }, html("dt", {}, name), html("dd", { class: "figure" }, value), html("dd", { class: "quiet" }, note));
   const times = (name, spread) => (spread.count > 0
     ? figure(name, duration(spread.median_seconds), `at the median\np90: ${duration(spread.p90_seconds)}`)
     : figure(name, "–", "not measured yet"));
   byId("figures").append(
     figure("Last 7 days", number(stats.last_7_days), `${number(stats.last_30_days)} in 30 days\n${number(stats.total)} in all`),
     stats.measured > 0
-      ? figure("Fixed automatically", `${Math.floor(stats.fixed_automatically_percent)}%`, `${number(stats.by_ending.fixed_automatically ?? 0)} of ${number(stats.measured)} ended\neach one verified`)
+      ? figure("Fixed automatically", `${Math.floor(stats.fixed_automatically_percent)}%`,
+        `${number(stats.by_ending.fixed_automatically ?? 0)} of ${number(stats.measured)} ended\neach one verified`)
       : figure("Fixed automatically", "–", "not measured yet"),
     times("Time to detect", stats.time_to_detect),
     times("Time to recover", stats.time_to_recover));
@@ -32,7 +34,8 @@ function showBars(id, field, counts, labelOf) {
   const most = Math.max(...counts.map(([, n]) => n), 1);
   byId(id).append(...counts.map(([value, n]) => {
     const button = filterButton(field, value, value, "bar",
-      html("span", {}, labelOf(value)), html("span", { class: `length ${field === "severity" ? value : ""}`, size: n / most }), html("span", {}, number(n)));
+      html("span", {}, labelOf(value)), html("span", { class: `length ${field === "severity" ? value : ""}`, size: n / most }),
+        html("span", {}, number(n)));
     button.disabled = n === 0;
     return button;
   }));

@@ -104,7 +104,8 @@ function rowOf(incident) {
     html("td", {}, html("button", { type: "button", class: "link", "data-uid": incident.uid }, nameOf(incident))),
     html("td", {}, badge(incident.severity)),
     html("td", {},
-      html("div", {}, flappingLabel(incident), title), saysMore && html("div", { class: "quiet" }, summary, credit && ` (${credit})`), affectedOf(incident)),
+      html("div", {}, flappingLabel(incident), title),
+      saysMore && html("div", { class: "quiet" }, summary, credit && ` (${credit})`), affectedOf(incident)),
     html("td", {}, stateLabel(incident)),
     html("td", {}, stamp(incident.opened_at).slice(0, 16)),
     html("td", {}, recovery === null ? "" : duration(recovery)));

@@ -1,6 +1,6 @@
 // The scripts of this directory are joined into one module, this one first and main.js last.
 
-const { stats, incidents, silences, absent } = JSON.parse(document.getElementById("data").textContent);
+const { stats, incidents, silences, absent = [] } = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 
 // Every element is made here. A child that is a string becomes text, so no data is ever read as markup.
@@ -51,7 +51,8 @@ const stateNames = {
   not_measured: "Imported",
 };
 const stateOf = (incident) => incident.ending || incident.status;
-const stateLabel = (incident) => html("span", { class: `state ${stateOf(incident)}` }, stateNames[stateOf(incident)] ?? spaced(stateOf(incident)));
+const stateLabel = (incident) =>
+  html("span", { class: `state ${stateOf(incident)}` }, stateNames[stateOf(incident)] ?? spaced(stateOf(incident)));
 const flappingLabel = (incident) => incident.flapping && html("span", { class: "flapping" }, "flapping");
 const stepText = (step) => `${step.action} ${step.target}`;
 const causeOf = (incident) => incident.confirmed_cause ?? incident.cause;
@@ -61,4 +62,5 @@ const refOf = ({ host, id }) => `${host}/${id}`;
 const nameOf = (incident) => (stats.fleet ? refOf(incident) : incident.id);
 const onHost = (name, { host }) => (stats.fleet ? `${name} on ${host}` : name);
 const faultOf = (record) => onHost(record.root, record);
-const affectedOf = ({ affected }) => affected && html("div", { class: "quiet" }, `Also affects ${someOf([...new Set(affected.map(({ host }) => host))])}`);
+const affectedOf = ({ affected }) =>
+  affected && html("div", { class: "quiet" }, `Also affects ${someOf([...new Set(affected.map(({ host }) => host))])}`);

@@ -70,7 +70,9 @@ func newTab(t *testing.T) *tab {
 	}
 	theirCommands, commands := pipe(t)
 	answers, theirAnswers := pipe(t)
-	b := &tab{t: t, commands: commands, answerPipe: answers, answers: bufio.NewReader(answers), downloads: t.TempDir(), touchedAt: time.Now()}
+	b := &tab{
+		t: t, commands: commands, answerPipe: answers, answers: bufio.NewReader(answers), downloads: t.TempDir(), touchedAt: time.Now(),
+	}
 	browser := exec.Command(findChromium(t), flags...)
 	browser.ExtraFiles, browser.SysProcAttr = []*os.File{theirCommands, theirAnswers}, &syscall.SysProcAttr{Setpgid: true}
 	check(t, browser.Start())
@@ -187,7 +189,8 @@ func (b *tab) travel(steps int) {
 
 func (b *tab) screen(width, height int, scheme string) {
 	b.touch = width < 500
-	b.call(nil, "Emulation.setDeviceMetricsOverride", `{"width": %d, "height": %d, "deviceScaleFactor": 1, "mobile": %t}`, width, height, b.touch)
+	b.call(nil, "Emulation.setDeviceMetricsOverride", `{"width": %d, "height": %d, "deviceScaleFactor": 1, "mobile": %t}`,
+		width, height, b.touch)
 	b.call(nil, "Emulation.setTouchEmulationEnabled", `{"enabled": %t}`, b.touch)
 	b.call(nil, "Emulation.setEmulatedMedia", `{"features": [{"name": "prefers-color-scheme", "value": %q}]}`, scheme)
 }

@@ -41,7 +41,8 @@ func (b *tab) tap(at point, times int) {
 	b.touchedAt = b.touchedAt.Add(time.Second)
 	touch := func(kind, points string) {
 		b.touchedAt = b.touchedAt.Add(50 * time.Millisecond)
-		b.call(nil, "Input.dispatchTouchEvent", `{"type": %q, "touchPoints": [%s], "timestamp": %.3f}`, kind, points, float64(b.touchedAt.UnixMilli())/1000)
+		b.call(nil, "Input.dispatchTouchEvent", `{"type": %q, "touchPoints": [%s], "timestamp": %.3f}`,
+			kind, points, float64(b.touchedAt.UnixMilli())/1000)
 	}
 	for n := range times {
 		touch("touchStart", fmt.Sprintf(`{"x": %f, "y": %f}`, at.X, at.Y))

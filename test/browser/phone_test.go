@@ -16,13 +16,15 @@ import (
 const (
 	isOpen = `one("dialog").open`
 	// place is all that a reader would miss if the list were not as it was left.
-	place = `[one("#search").value, one("#state").value, one("#chips").innerText, one("#count").innerText, ` + shownIDs + `, Math.round(scrollY)].join("|")`
+	place = `[one("#search").value, one("#state").value, one("#chips").innerText, one("#count").innerText, ` +
+		shownIDs + `, Math.round(scrollY)].join("|")`
 )
 
 // inSight tells whether the element is whole on the screen, with nothing over it.
 func inSight(selector string) string {
 	return fmt.Sprintf(`((e) => { const r = e.getBoundingClientRect();
-		return r.top >= 0 && r.bottom <= innerHeight && e.contains(document.elementFromPoint(r.x + r.width / 2, r.y + r.height / 2)) })(one(%q))`, selector)
+		return r.top >= 0 && r.bottom <= innerHeight &&
+			e.contains(document.elementFromPoint(r.x + r.width / 2, r.y + r.height / 2)) })(one(%q))`, selector)
 }
 
 // expectClosed also waits until the browser has left the incident's entry in its history.
@@ -70,7 +72,8 @@ func TestOnAPhone(t *testing.T) {
 			fmt.Sprintf("hermes-sre cause reject %[1]s,hermes-sre history show %[1]s,hermes-sre ack %[1]s", escalated.ID))
 		b.expect(`one(".active").innerText.includes("The nightly export holds every worker. (found by agent, approved by ana)")`, true)
 		b.click(".active h3 button")
-		b.expect(`all("dialog[open] h3").slice(0, 2).map((h) => h.textContent).join("|")`, "Cause, found by agent, approved by ana|What the engine had thought")
+		b.expect(`all("dialog[open] h3").slice(0, 2).map((h) => h.textContent).join("|")`,
+			"Cause, found by agent, approved by ana|What the engine had thought")
 	})
 	run("a tab that stays open says that it is old", func(b *tab) {
 		b.expect(`one(".old").checkVisibility()`, false)
@@ -90,7 +93,9 @@ func backReturnsToTheList(b *tab) {
 	b.click(row)
 	b.expect(isOpen, true)
 	before, id := b.value(place), b.value(`one("`+row+` button").innerText`)
-	for _, leave := range []func(){b.back, func() { b.click("dialog header button") }, func() { b.press("Escape") }, func() { b.reload(); b.back() }} {
+	for _, leave := range []func(){
+		b.back, func() { b.click("dialog header button") }, func() { b.press("Escape") }, func() { b.reload(); b.back() },
+	} {
 		b.expect(`one("dialog[open] header strong")?.innerText`, id)
 		leave()
 		b.expectClosed()
@@ -175,7 +180,8 @@ func findsWhatIsShown(b *tab, all []*incident.Incident, escalated *incident.Inci
 	b.open(b.page)
 	b.click("#rows tr:nth-child(6)")
 	b.expect(isOpen, true)
-	id, shown := b.value(`one("dialog header strong").innerText`), b.value(`one("#rows tr:nth-child(6)").innerText + " " + one("dialog article").innerText`)
+	id := b.value(`one("dialog header strong").innerText`)
+	shown := b.value(`one("#rows tr:nth-child(6)").innerText + " " + one("dialog article").innerText`)
 	labels := strings.Fields(b.value(`all("dialog svg text").map((label) => label.textContent).join(" ")`))
 	b.back()
 	b.expectClosed()

@@ -108,7 +108,9 @@ func Similar(to *incident.Incident, similar []*incident.Incident, inFleet bool) 
 		if each.Root != to.Root {
 			likeness = "same kind of cause, in " + redact.Clean(each.Cause.Culprit, 40)
 		}
-		rows = append(rows, []string{nameOf(each, inFleet), string(each.Severity), each.OpenedAt.UTC().Format(toTheMinute), likeness, whatHeld(each)})
+		rows = append(rows, []string{
+			nameOf(each, inFleet), string(each.Severity), each.OpenedAt.UTC().Format(toTheMinute), likeness, whatHeld(each),
+		})
 	}
 	p.Table(rows)
 	return "\n" + p.String()

@@ -47,13 +47,13 @@ type silence struct {
 type data struct {
 	Stats     api.Stats         `json:"stats"`
 	Silences  []silence         `json:"silences"`
-	Absent    []string          `json:"absent"`
+	Absent    []string          `json:"absent,omitempty"`
 	Incidents []json.RawMessage `json:"incidents"`
 }
 
 // Render returns the page, and how many of the incidents fit in it.
 func Render(overview api.Overview) (page []byte, shown int, err error) {
-	content := data{Stats: overview.Stats, Silences: []silence{}, Absent: append([]string{}, overview.Absent...), Incidents: []json.RawMessage{}}
+	content := data{Stats: overview.Stats, Silences: []silence{}, Absent: overview.Absent, Incidents: []json.RawMessage{}}
 	for _, each := range overview.Silences {
 		content.Silences = append(content.Silences, silence{each, each.Scope(), overview.SilencedHost})
 	}
@@ -89,7 +89,8 @@ func fill(content data) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	script, err := joined("text.js", "age.js", "now.js", "summary.js", "table.js", "plot.js", "incident.js", "place.js", "pointer.js", "main.js")
+	script, err := joined("text.js", "age.js", "now.js", "summary.js",
+		"table.js", "plot.js", "incident.js", "place.js", "pointer.js", "main.js")
 	if err != nil {
 		return nil, err
 	}

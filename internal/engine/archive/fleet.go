@@ -30,7 +30,8 @@ func ReadFleet[T any](ctx context.Context, a *Archive, report func(context.Conte
 	var none T
 	db, err := fleet.Open(a.config())
 	if errors.Is(err, fleet.ErrNotConfigured) {
-		return none, api.NotNow.Errorf("%s is in no fleet: %v. `hermes-sre fleet add %[1]s` gives the URL. For this host alone, leave out --fleet",
+		return none, api.NotNow.Errorf("%s is in no fleet: %v. `hermes-sre fleet add %[1]s` gives the URL. "+
+			"For this host alone, leave out --fleet",
 			a.config().HostName, err)
 	} else if err != nil {
 		return none, api.NotNow.Errorf("%v", err)
@@ -67,7 +68,8 @@ func (a *Archive) FleetIncidents(ctx context.Context, query api.IncidentQuery) (
 		list, err := a.search(ctx, db, query)
 		list.Host, list.Fleet = query.Filter.Host, true
 		if list.More && query.Text == "" && (query.Limit == 0 || query.Limit > fleet.MaxListed) {
-			list.Note = fmt.Sprintf("A fleet lists at most %s at once; reach the others with --until or --host.", human.Count(fleet.MaxListed, "fault"))
+			list.Note = fmt.Sprintf("A fleet lists at most %s at once; reach the others with --until or --host.",
+				human.Count(fleet.MaxListed, "fault"))
 		}
 		return list, err
 	})
@@ -107,7 +109,8 @@ func resolve(ctx context.Context, db *fleet.DB, ref string) (*incident.Incident,
 	case err != nil:
 		return nil, err
 	case len(found) == 0:
-		return nil, api.NotFound.Errorf("there is no incident %q on %s; a name looks like db1/INC-42, and `hermes-sre history list --fleet` shows them",
+		return nil, api.NotFound.Errorf("there is no incident %q on %s; a name looks like db1/INC-42, "+
+			"and `hermes-sre history list --fleet` shows them",
 			redact.Clean(id, 80), cmp.Or(host, "any host"))
 	case found[0].Host != found[len(found)-1].Host:
 		return nil, api.BadRequest.Errorf("several hosts have an incident %s; name one, such as %s or %s",

@@ -61,6 +61,6 @@ func (db *DB) Elsewhere(ctx context.Context, i *incident.Incident, limit int) ([
 	if i.Root != i.AtFault() { // a process has another ID on every host
 		sameThing, root = "starts_with(root, $1::text)", i.AtFault()+" ("
 	}
-	return db.Incidents(ctx, "WHERE "+sameThing+" AND cause = $2::text AND host <> $3 AND cause_uid = '' AND NOT imported"+newestFirst+" LIMIT $4",
-		root, i.Cause.Kind, i.Host, limit)
+	const theirOwn = " AND host <> $3 AND cause_uid = '' AND NOT imported"
+	return db.Incidents(ctx, "WHERE "+sameThing+" AND cause = $2::text"+theirOwn+newestFirst+" LIMIT $4", root, i.Cause.Kind, i.Host, limit)
 }

@@ -30,7 +30,8 @@ const selectStats = `WITH selected AS MATERIALIZED (
 		SELECT host, root, id, opened_at, cure FROM faults JOIN repeated USING (host, root)
 	), offenders AS (
 		SELECT repeated.*, last_id, cure, cured FROM repeated
-		JOIN (SELECT DISTINCT ON (host, root) host, root, id AS last_id FROM repeats ORDER BY host, root, opened_at DESC) latest USING (host, root)
+		JOIN (SELECT DISTINCT ON (host, root) host, root, id AS last_id FROM repeats
+			ORDER BY host, root, opened_at DESC) latest USING (host, root)
 		LEFT JOIN (SELECT DISTINCT ON (host, root) host, root, cure, count(*) AS cured FROM repeats WHERE cure <> ''
 			GROUP BY host, root, cure ORDER BY host, root, cured DESC, cure) best USING (host, root)
 	)
