@@ -85,6 +85,8 @@ func beyondFixes(i *incident.Incident, fresh incident.Cause) string {
 		return i.AfterOverruling()
 	case i.DeniedForGood() != nil:
 		return i.Obstacle(i.DeniedForGood())
+	case i.FromAnotherHost():
+		return "Nothing can be fixed from this host. " + i.Cause.Remedy
 	case i.Category == incident.Hermes:
 		return "Hermes is left to its owner. " + fresh.Remedy
 	case i.Cause.Kind == incident.UnknownCause:

@@ -110,7 +110,7 @@ func (m *Message) sayEnd(i *incident.Incident, now time.Time) {
 	if len(i.Ran()) == 0 {
 		m.say("No fix of mine ran: it passed, or somebody else fixed it.")
 	}
-	if remedy := i.RootCause().Remedy; remedy != "" {
+	if remedy := i.RootCause().Remedy; remedy != "" && !i.FromAnotherHost() {
 		m.tell("To keep it from coming back: " + remedy)
 	}
 }

@@ -124,7 +124,7 @@ func (p *Peers) linkAlone(peer string, c incident.Cause) link {
 	if !c.Unreachable {
 		return link{}
 	}
-	words := peer + " does not answer, and the fleet's database cannot be asked about it"
+	words := peer + " is down or cut off: it does not answer, and the fleet's database cannot be asked about it"
 	if peer == p.databaseHost() {
 		words = peer + " is down or cut off: it does not answer, and nor does the fleet's database, which runs on it"
 	}

@@ -6,6 +6,7 @@ import (
 
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/notify"
 	"hermes-sre/internal/text/redact"
 )
@@ -20,7 +21,10 @@ const (
 func (p *Peers) Cover(i *incident.Incident) notify.Cover {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if i.Cause.Address == "" {
+	if i.Cause.Kind == cause.HostCrashed.Name && p.pagedAsDown {
+		return notify.Covered
+	}
+	if i.Cause.Address == "" || i.Overruled() {
 		return notify.Uncovered
 	}
 	switch l := p.linkOf(i.Cause); {

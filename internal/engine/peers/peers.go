@@ -188,6 +188,7 @@ func (p *Peers) see(v *view) {
 	p.view = v
 	if v != nil {
 		p.identify()
+		p.noteOwnReturn()
 	}
 }
 
@@ -195,6 +196,9 @@ func (p *Peers) query() fleet.NoteQuery {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	query := fleet.NoteQuery{SilentFor: p.options.Config().Fleet.DeadAfter.Duration()}
+	if p.sampledAt.IsZero() { // the first contact
+		query.Topics = append(query.Topics, silentTopic.of(p.name()))
+	}
 	for _, address := range p.addressesToAsk() {
 		query.Topics = append(query.Topics, addressTopic.of(address.String()))
 	}

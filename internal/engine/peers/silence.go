@@ -28,6 +28,8 @@ type silence struct {
 	dials map[string]dial
 	// isDeputy is set if this host is the one that pages when the database's own host dies, and takes the notes with it.
 	isDeputy bool
+	// pagedAsDown is set if a survivor had paged this very host when its watchdog started.
+	pagedAsDown bool
 }
 
 type dial struct {
@@ -63,6 +65,14 @@ func (p *Peers) claimsOn(beat fleet.Heartbeat) claims {
 	return slices.DeleteFunc(read[claim](p.view, silentTopic.of(beat.Host)), func(n note[claim]) bool {
 		return n.Author.Host == beat.Host || (!isAlive(n.Author) && n.Age > beat.Age)
 	})
+}
+
+// noteOwnReturn reads the survivors' claims about this host, which they withdraw once they have verified its return.
+func (p *Peers) noteOwnReturn() {
+	holder, found := claims(read[claim](p.view, silentTopic.of(p.view.self))).holder()
+	if told := holder.body.Told; found && isAlive(holder.Author) && (told == incident.P0 || told == incident.P1) {
+		p.pagedAsDown = true
+	}
 }
 
 // reportOn finds this host's incident that tells of another's silence: one that was paged, or else the oldest.

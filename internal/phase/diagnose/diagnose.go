@@ -225,6 +225,9 @@ func (s *scene) cause(best explained, finding incident.Finding, blamed blame) in
 		Kind: best.kind.Name, Culprit: redact.Clean(best.culprit, incident.MaxCulprit),
 		Confidence: best.grade.confidence(), Remedy: redact.Clean(best.remedy, 400),
 	}
+	if best.remote.Address.IsValid() {
+		cause.Address, cause.Unreachable = best.remote.Address.String(), troubleOf(best.remote) == unreachable
+	}
 	for _, step := range best.path {
 		cause.Chain = append(cause.Chain, redact.Clean(step.id, incident.MaxCulprit))
 	}
