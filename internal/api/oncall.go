@@ -50,6 +50,11 @@ type Briefing struct {
 	Unwatched    []Period           `json:"unwatched"`
 	Silences     []incident.Silence `json:"silences"`
 	Blind        []incident.Blind   `json:"blind"`
+	// WatchedSince is the time of the first poll ever, if that is known. NeverWatched is set while there has been none.
+	WatchedSince time.Time `json:"watched_since,omitzero"`
+	NeverWatched bool      `json:"never_watched,omitempty"`
+	// ApproveInChat is set if a reply to Hermes can approve a fix.
+	ApproveInChat bool `json:"approve_in_chat,omitempty"`
 	// Remedies has the most frequent fault first.
 	Remedies []OpenRemedy `json:"remedies,omitempty"`
 }
@@ -58,9 +63,20 @@ type Briefing struct {
 type Brief struct {
 	Due
 	Title string `json:"title"`
-	// Cause is the kind of its cause.
+	// Cause is the kind of its cause, and Summary the first sentence that adds to the title. Credit says who found a confirmed one.
 	Cause   string `json:"cause"`
 	Culprit string `json:"culprit"`
+	Summary string `json:"summary,omitempty"`
+	Credit  string `json:"credit,omitempty"`
+	Remedy  string `json:"remedy,omitempty"`
+	// AtFault is the same each time that one thing is at fault.
+	AtFault        string `json:"at_fault,omitempty"`
+	FailedRequests int    `json:"failed_requests,omitempty"`
+	// Affected names the other hosts that suffered.
+	Affected []string `json:"affected,omitempty"`
+	// Ran holds every fix that ran, oldest first. Blocked is the step that cannot be taken.
+	Ran     []FixRun      `json:"ran,omitempty"`
+	Blocked incident.Step `json:"blocked,omitzero"`
 	// Fix is the step that waits for approval, or whose request ran out, or that was verified.
 	Fix incident.Step `json:"fix,omitzero"`
 	// LastRun is the last step that ran for an incident that has ended, whatever its outcome.
@@ -69,6 +85,17 @@ type Brief struct {
 	Acked       string           `json:"acked_by,omitempty"`
 	OpenedAt    time.Time        `json:"opened_at"`
 	EndedAt     time.Time        `json:"ended_at,omitzero"`
+	// BeganAt is the time of the first symptom, and RecoveredAt when a proven recovery began.
+	BeganAt     time.Time `json:"began_at,omitzero"`
+	RecoveredAt time.Time `json:"recovered_at,omitzero"`
+}
+
+// FixRun is a fix that ran, whatever came of it.
+type FixRun struct {
+	incident.Step
+	At         time.Time        `json:"at"`
+	ApprovedBy string           `json:"approved_by"`
+	Outcome    incident.Outcome `json:"outcome"`
 }
 
 // Trend is the course of the CPU, the memory or a disk, in percent. A disk is named by its mount point.

@@ -33,6 +33,7 @@ func (a *admission) admit(ctx context.Context) error {
 				continue
 			}
 			i = incident.New(finding, a.loop.by, a.Now)
+			verify.CountFailedRequests(i, a.snapshot.Poll)
 			if err := a.open(ctx, i); err != nil {
 				return err
 			}

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/api/prose"
 	"hermes-sre/internal/engine/ledger"
+	"hermes-sre/internal/history"
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/recorder"
 	"hermes-sre/internal/incident"
@@ -39,6 +41,7 @@ func (r *reporter) Briefing(ctx context.Context, _ api.Nothing) (api.Briefing, e
 		b := api.Briefing{
 			Host: cfg.HostName, From: now.Add(-briefingPeriod), At: now, Status: api.Healthy, Open: []api.Brief{}, Ended: []api.Brief{},
 			Certificates: certificatesOf(e.Poll), Silences: e.before.Silences, Blind: []incident.Blind{},
+			Unwatched: []api.Period{}, ApproveInChat: cfg.ApproveInChat,
 		}
 		incidents, incidentsErr := r.store.ActiveSince(ctx, b.From)
 		day, samplesErr := r.store.Samples(ctx, b.From, now, allSamples)
@@ -61,16 +64,42 @@ func (r *reporter) Briefing(ctx context.Context, _ api.Nothing) (api.Briefing, e
 			}
 		}
 		slices.SortStableFunc(b.Open, func(a, b api.Brief) int { return cmp.Compare(a.Severity, b.Severity) })
-		b.Unwatched = gapsIn(day, b.From, now)
+		r.noteUnwatched(ctx, &b, day)
 		b.Trends = trendsOf(e.Poll, day, r.monitor.past.samples(ctx, now.Add(-forecastPast)))
 		b.Remedies = r.monitor.lessons.ReviewRemedies(ctx)
 		return b, nil
 	})
 }
 
+// noteUnwatched finds the gaps in the day. The time before the first poll ever is none.
+func (r *reporter) noteUnwatched(ctx context.Context, b *api.Briefing, day recorder.Series) {
+	from := b.From
+	if r.store.LoadFact(ctx, history.FirstPoll, &b.WatchedSince) == nil {
+		b.NeverWatched = len(day) == 0 && len(r.monitor.past.boots(ctx)) == 0
+	}
+	if b.WatchedSince.After(from) {
+		from = b.WatchedSince
+	}
+	if !b.NeverWatched {
+		b.Unwatched = gapsIn(day, from, b.At)
+	}
+}
+
 func briefOf(i *incident.Incident) api.Brief {
+	cause := i.RootCause()
 	brief := api.Brief{
-		Due: dueOf(i), Title: i.Title, Cause: i.Cause.Kind, Culprit: i.Cause.Culprit, Acked: i.Acked.By, OpenedAt: i.OpenedAt, EndedAt: i.Closed.At,
+		Due: dueOf(i), Title: i.Title, Acked: i.Acked.By, FailedRequests: i.FailedRequests, Affected: i.AffectedHosts(),
+		Cause: cause.Kind, Culprit: cause.Culprit, Credit: cause.Credit(), Remedy: cause.Remedy, AtFault: i.AtFault(),
+		Blocked: i.Impasse.Step, BeganAt: i.Began(), OpenedAt: i.OpenedAt, RecoveredAt: i.Recovered(), EndedAt: i.Closed.At,
+	}
+	if findings := prose.Findings(i); len(findings) > 0 {
+		brief.Summary = findings[0]
+	}
+	if i.Overruled() {
+		brief.AtFault = cmp.Or(cause.Culprit, cause.Summary)
+	}
+	for _, fix := range i.Ran() {
+		brief.Ran = append(brief.Ran, api.FixRun{Step: fix.Step, At: fix.BeganAt, ApprovedBy: fix.ApprovedBy, Outcome: fix.Outcome})
 	}
 	if i.ResolvedAt != nil {
 		brief.EndedAt = *i.ResolvedAt

@@ -114,7 +114,7 @@ func (r *rig) briefing() string {
 
 func TestBriefingTellsTheDay(t *testing.T) {
 	r := newRigOnDisk(t, unattended)
-	contains(t, r.briefing(), "web1 is healthy now", "nobody was watching for 24 h")
+	contains(t, r.briefing(), "web1 is healthy now. It has not been watched yet", "Start the watchdog")
 	r.Mount("/data", 1000<<20)
 	for hour := range 30 {
 		r.WriteData("/data/db", int64(100+5*hour)<<20, 0)
@@ -128,7 +128,7 @@ func TestBriefingTellsTheDay(t *testing.T) {
 		r.Advance(time.Hour)
 	}
 	r.Gateway.Stop()
-	contains(t, r.briefing(), "1 open incident, the worst P0", "not yet confirmed", "INC-1 P0", "by restart_service redis-server.service",
+	contains(t, r.briefing(), "1 open incident, a P0", "not yet confirmed", "INC-1 P0", "Restarting redis-server worked",
 		"/data is full in about 6 days", "Disk /data 24%, from 14%", "watching from Mon 18:02 to Mon 23:02 UTC", "watching for 5 h.")
 	r.count(1)
 }
@@ -141,5 +141,5 @@ func TestBriefingOwnsUpToAFixThatDidNotHelp(t *testing.T) {
 	r.Redis.Restart()
 	r.watch(5 * time.Minute)
 	r.newest(incident.Resolved, incident.Failed)
-	contains(t, r.briefing(), "restart_service redis-server.service ran, and was not shown to help")
+	contains(t, r.briefing(), "Restarting redis-server did not help")
 }

@@ -67,7 +67,7 @@ func groupInstances(findings []incident.Finding, s *snapshot) []incident.Finding
 			detect.SortSymptoms(group.Symptoms)
 			group.Subject, group.Title = group.Symptoms[0].Subject, titleOf(group.Symptoms)
 			alike := fmt.Sprintf("%d instances of %s failed in the same way", size[at], k.template)
-			group.Cause.Sentences = slices.Insert(group.Cause.Told(), 0, alike)
+			group.Cause.Sentences, group.Cause.Restates = slices.Insert(group.Cause.Told(), 0, alike), ""
 			group.Cause.Summary = redact.Clean(alike+". One of them: "+group.Cause.Summary, incident.MaxSummary)
 		}
 	}

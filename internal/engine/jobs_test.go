@@ -87,7 +87,7 @@ func TestAReportedFailureStandsUntilItsUserReportsASuccess(t *testing.T) {
 	r := newRig(t, invoiceJob)
 	r.report("shop", jobreport.Report{Ended: r.Now(), Status: 3, Lines: []string{"sending", "ERROR: the mail server refused invoice 7", "cleaning up"}})
 	r.watch(5 * time.Minute)
-	r.blames(r.newest(incident.Escalated), "job_failed", "invoices", "status 3; it printed “ERROR: the mail server refused invoice 7”")
+	r.blames(r.newest(incident.Escalated), "job_failed", "invoices", "status 3. It printed “ERROR: the mail server refused invoice 7”")
 	r.report("nobody", jobreport.Report{Ended: r.Now()})
 	r.watch(5 * time.Minute)
 	r.newest(incident.Escalated)

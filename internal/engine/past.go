@@ -111,7 +111,11 @@ func (p *past) learn(ctx context.Context, poll *detect.Poll) {
 	if !reflect.DeepEqual(known, learned) {
 		p.save(ctx, history.ServiceMap, learned)
 	}
-	if boots, rebooted := changes.Note(p.boots(ctx), poll.Identity, poll.At); rebooted {
+	var before []changes.Boot
+	if p.store.LoadFact(ctx, history.Boots, &before) == nil && len(before) == 0 {
+		p.save(ctx, history.FirstPoll, poll.At.UTC())
+	}
+	if boots, rebooted := changes.Note(before, poll.Identity, poll.At); rebooted {
 		p.save(ctx, history.Boots, boots)
 	}
 }

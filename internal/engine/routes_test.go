@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"hermes-sre/internal/api/render"
 	"hermes-sre/internal/engine/enginetest"
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/sim"
@@ -16,9 +17,9 @@ import (
 // shop is nginx in front of two applications. Only the first is probed.
 type shop struct {
 	*enginetest.Rig
-	front, pay *sim.Service
-	payFails   bool
-	log        strings.Builder
+	nginx, front, pay *sim.Service
+	payFails          bool
+	log               strings.Builder
 }
 
 func newShop(t *testing.T) *shop {
@@ -28,7 +29,7 @@ watched_services: [nginx, front]
 probes: [{url: "http://127.0.0.1/"}]
 remediation_allowlist: {restart_services: [front, pay]}`)}
 	s.front, s.pay = s.Run(sim.Spec{Name: "front", Port: 8001}), s.Run(sim.Spec{Name: "pay", Port: 8002})
-	s.Run(sim.Spec{Name: "nginx", Port: 80, Backend: s.front.Address(), Proxy: true})
+	s.nginx = s.Run(sim.Spec{Name: "nginx", Port: 80, Backend: s.front.Address(), Proxy: true})
 	s.WriteFile("/etc/nginx/nginx.conf", `http { access_log /var/log/nginx/access.log; server { listen 80;
 		location / { proxy_pass http://127.0.0.1:8001; } location /pay { proxy_pass http://127.0.0.1:8002; } } }`, 48*time.Hour)
 	s.Advance(time.Hour)
@@ -92,5 +93,29 @@ func TestOurOwnRequestsDoNotCount(t *testing.T) {
 	s.payFails = true
 	if found := s.visit(10, host.ProbeAgent, payment); len(found) > 0 {
 		t.Errorf("got %+v", found[0])
+	}
+}
+
+func TestThePostmortemCountsTheRequestsThatFailed(t *testing.T) {
+	for want, fault := range map[string]func(*shop){
+		// It is fixed before any route can become a symptom.
+		"Failed requests: 10, as the access log shows": func(s *shop) {
+			s.front.Kill()
+			s.visit(1, "browser", "/", payment)
+		},
+		"Failed requests: none in the access log":                           func(s *shop) { s.front.Kill() },
+		"could not be counted, because the requests did not reach a server": func(s *shop) { s.nginx.Kill() },
+	} {
+		s := newShop(t)
+		s.payFails = true
+		s.visit(1, "browser", payment) // These fail before the incident, and are no part of it.
+		s.payFails = false
+		s.visit(4, "browser", "/", payment)
+		fault(s)
+		found := s.Watch(2 * time.Minute)
+		if len(found) != 1 || len(found[0].SubjectsOf(incident.RouteFailing)) > 0 {
+			t.Fatalf("want one incident, with no route among its symptoms, for %q", want)
+		}
+		contains(t, must(render.Postmortem(found[0]))(t), want)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/notify"
 	"hermes-sre/internal/phase/verify"
 	"hermes-sre/internal/text/page"
 )
@@ -36,7 +37,9 @@ type Drill struct {
 	// Incident is nil after a false alarm.
 	Incident *incident.Incident `json:"incident"`
 	// Actions is all that was done to the machine.
-	Actions    []string       `json:"actions"`
+	Actions []string `json:"actions"`
+	// Page is the last message that a person would get.
+	Page       string         `json:"page,omitempty"`
 	Postmortem api.Postmortem `json:"-"`
 	// Skill is set only after a recovery.
 	Skill api.Skill `json:"-"`
@@ -63,6 +66,7 @@ func RunDrill(ctx context.Context, scenario Scenario, seed uint64) (Drill, error
 	if d.Incident == nil {
 		return d, nil
 	}
+	d.Page = notify.Preview(d.Incident, w.Now())
 	var err error
 	d.Postmortem, err = w.engine.Postmortem(ctx, api.PostmortemRequest{IncidentID: d.Incident.ID})
 	if err == nil && d.Incident.Status == incident.Resolved {
@@ -102,9 +106,10 @@ func (d Drill) Phases() []string {
 	if i.Status != incident.Resolved {
 		phase("remediate", append(fixes, i.Next)...)
 		phase("verify", fmt.Sprintf("%s is %s, and no recovery is claimed.", i.ID, i.Status))
-		return phases
+	} else {
+		phase("remediate", fixes...)
+		phase("verify", append(after, fmt.Sprintf("%s is resolved: the symptoms stayed away for %.0f s.", i.ID, i.Proof.HeldSeconds))...)
 	}
-	phase("remediate", fixes...)
-	phase("verify", append(after, fmt.Sprintf("%s is resolved: the symptoms stayed away for %.0f s.", i.ID, i.Proof.HeldSeconds))...)
+	phase("page", d.Page)
 	return phases
 }

@@ -29,6 +29,8 @@ const (
 	// Warnings are the levels that were learned, and BlindnessTold is when the gate last said that it cannot see.
 	Warnings      Fact = "warnings"
 	BlindnessTold Fact = "blindness_told"
+	// FirstPoll is when this host was first watched. A history that an earlier release began lacks it.
+	FirstPoll Fact = "first_poll"
 	// Jobs holds when each of the owner's jobs last succeeded and failed.
 	Jobs Fact = "jobs"
 	// Pruned holds a Pruning.

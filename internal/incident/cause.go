@@ -36,6 +36,8 @@ type Cause struct {
 	// which is how the fault spread, from the culprit outwards.
 	Sentences []string `json:"sentences,omitempty"`
 	Effects   []string `json:"effects,omitempty"`
+	// Restates is the subject of the symptom whose measurement the first sentence only repeats, if it does.
+	Restates string `json:"restates,omitempty"`
 	// Chain leads from the symptom to the thing at fault.
 	Chain    []string `json:"chain,omitempty"`
 	RuledOut []string `json:"ruled_out,omitempty"`

@@ -90,7 +90,7 @@ type Incident struct {
 	Imported *Import `json:"imported,omitempty"`
 	// FailedRequests counts the visitors' requests that have failed, as far as an access log shows them.
 	FailedRequests int `json:"failed_requests,omitempty"`
-	// RequestsCounted is set once a log was read that shows such failures, so that none means none. NotCounted says why none was.
+	// RequestsCounted is set once a log was read that shows such failures, so that none means none. NotCounted says why some are missing.
 	RequestsCounted bool   `json:"requests_counted,omitempty"`
 	NotCounted      string `json:"requests_not_counted,omitempty"`
 	// Worst is the first headline at the worst severity so far. It is set while the incident goes on under another.

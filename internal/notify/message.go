@@ -7,7 +7,9 @@ import (
 	"unicode/utf8"
 
 	"hermes-sre/internal/api/prose"
+	"hermes-sre/internal/config"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/text/human"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -80,7 +82,7 @@ func (m *Message) say(format string, args ...any) {
 
 // tell adds a line with a sentence for each clause that is not empty.
 func (m *Message) tell(clauses ...string) {
-	if paragraph := prose.Paragraph(clauses...); paragraph != "" {
+	if paragraph := human.Paragraph(clauses...); paragraph != "" {
 		m.say("%s", paragraph)
 	}
 }
@@ -128,6 +130,22 @@ func compose(event Event, i *incident.Incident, now time.Time, inChat bool) Mess
 	}
 	m.shorten()
 	return m
+}
+
+// Preview gives the message that would first tell Hermes's chat of an incident, as that stands.
+func Preview(i *incident.Incident, now time.Time) string {
+	event := Opened
+	if i.Ended() {
+		event = endingOf(i)
+	}
+	return compose(event, i, now, true).on(Channel{Type: config.HermesSend}).text()
+}
+
+func endingOf(i *incident.Incident) Event {
+	if i.Status == incident.Resolved {
+		return Resolved
+	}
+	return Closed
 }
 
 func endOf(i *incident.Incident) time.Time {

@@ -64,7 +64,7 @@ func (m *Message) sayHistory(i *incident.Incident) {
 	// The fixes that failed come first, since they must not be left out.
 	records := slices.Concat(lesson.Failed(), lesson.Held())
 	for _, record := range records[:min(len(records), mostFixesNamed)] {
-		told = append(told, prose.Capital(prose.Record(record)))
+		told = append(told, human.Capital(prose.Record(record)))
 	}
 	m.tell(told...)
 	if lesson.Cause != "" && i.Confirmed == nil {
@@ -97,35 +97,38 @@ func (m *Message) sayEnd(i *incident.Incident, now time.Time) {
 		m.sayFixes(i, now)
 		return
 	}
-	title, proof := recovery(i)
-	m.headline("Resolved", i, title)
+	m.headline("Resolved", i, recovery(i))
 	lasted := fmt.Sprintf("It lasted %s, from %s", prose.Roughly(i.Recovered().Sub(i.Began())), prose.Minute(i.Began(), now))
 	if failed := prose.FailedRequests(i); failed != "" {
 		lasted += ", and " + failed
 	}
-	m.tell(lasted, proof)
-	m.tell(prose.Cause(i))
+	m.tell(lasted, "The recovery has held for "+human.Duration(time.Duration(i.Proof.HeldSeconds*float64(time.Second))))
+	// A diagnosis is in the present tense, and must not read as if the fault went on.
+	if cause := prose.Cause(i); i.Confirmed != nil {
+		m.tell(cause)
+	} else {
+		m.tell("What I found at the time: " + human.Paragraph(i.Cause.Told()...))
+	}
 	m.sayAffected(i)
 	m.sayFixes(i, now)
 	if len(i.Ran()) == 0 {
 		m.say("No fix of mine ran: it passed, or somebody else fixed it.")
 	}
 	if remedy := i.RootCause().Remedy; remedy != "" && !i.FromAnotherHost() {
-		m.tell("To keep it from coming back: " + remedy)
+		m.tell("Follow-up: " + remedy)
 	}
 }
 
-// recovery gives the title of a resolved incident, and the measurement that proved it.
-func recovery(i *incident.Incident) (title, proof string) {
-	held := human.Duration(time.Duration(i.Proof.HeldSeconds * float64(time.Second)))
+// recovery gives the title of a resolved incident, which says how things are now.
+func recovery(i *incident.Incident) string {
 	at := slices.IndexFunc(i.Symptoms, func(s incident.Symptom) bool { return s.Subject == i.Subject })
-	if at < 0 || i.Symptoms[at].After.Text == "" {
-		return i.Title, "The symptoms have stayed away for " + held
+	if at < 0 || i.Symptoms[at].After.Text == "" || i.Symptoms[at].Kind.Spec().Start == incident.Nowhere {
+		return i.Title
 	}
 	switch lead := i.Symptoms[at]; lead.Kind {
 	case incident.ProbeFailed, incident.UnitDown, incident.UnitLooping, incident.UnitFrozen:
-		return human.Unit(lead.Subject) + " is back", "It has been well for " + held
+		return human.Unit(lead.Subject) + " is back"
 	default:
-		return i.Title, fmt.Sprintf("Now %s, and that has held for %s", lead.After.Text, held)
+		return "now " + lead.After.Text
 	}
 }

@@ -176,11 +176,7 @@ func (n *Notifier) keepAlive(t *thread, i *incident.Incident, now time.Time) {
 
 // end tells a pager at once, since that wakes nobody. People hear when nothing holds the message back.
 func (n *Notifier) end(t *thread, i *incident.Incident, now time.Time) {
-	event := Closed
-	if i.Status == incident.Resolved {
-		event = Resolved
-	}
-	held := n.held(t, i, now)
+	event, held := endingOf(i), n.held(t, i, now)
 	if t.EndedAt.IsZero() {
 		t.EndedAt, n.outbox.changed = now, true
 		// An incident that was never paged is still told if a fix ran, or if it merely came and went between two sweeps.

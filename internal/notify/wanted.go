@@ -99,7 +99,7 @@ func impasse(i *incident.Incident) string {
 	case earlier.Outcome == incident.Expired:
 		return fmt.Sprintf("Nobody approved %s within an hour. `hermes-sre approve %s` still runs it, if it still applies", prose.Step(step), i.ID)
 	case earlier.Outcome == incident.Denied:
-		return fmt.Sprintf("%s was %s, and I have no other fix", prose.Capital(prose.Step(step)), earlier.Detail)
+		return fmt.Sprintf("%s was %s, and I have no other fix", human.Capital(prose.Step(step)), earlier.Detail)
 	}
 	return fmt.Sprintf("I have no other fix, so this needs you. `hermes-sre retry %s` allows another attempt", i.ID)
 }
@@ -113,6 +113,6 @@ func afterOverruling(i *incident.Incident) string {
 	if i.Confirmed.Remedy != "" {
 		remedy = "The lasting remedy: " + i.Confirmed.Remedy
 	}
-	return prose.Paragraph(withdrawn, "I have no fix for this cause, so this needs you", remedy,
+	return human.Paragraph(withdrawn, "I have no fix for this cause, so this needs you", remedy,
 		fmt.Sprintf("If the cause is wrong, run `hermes-sre cause reject %s`", i.ID))
 }

@@ -48,7 +48,7 @@ func TestOneHermesLooksAfterTwoHosts(t *testing.T) {
 	}
 	agent.says(true, `incident=INC-\d.*host=gone status=unreachable.*host=web2 incident=INC-\d severity=P1`, "hermes-sre hermes gate")
 	briefing := agent.Shell("hermes-sre briefing")
-	for _, part := range []string{"gone could not be reached", ` on web2" for restart_service`, web1.A, web2.A} {
+	for _, part := range []string{"gone could not be reached", ` on web2" to go ahead with restarting`, web1.A, web2.A} {
 		if !strings.Contains(briefing, part) {
 			t.Errorf("%q is not in the briefing:\n%s", part, briefing)
 		}

@@ -65,7 +65,9 @@ remediation_allowlist: {clean_log_dirs: [/srv/%s/log], max_log_age_days: 7, rest
 	approveFromChat(agent)
 
 	agent.Must("hermes", "cron", "edit", "sre-briefing", "--schedule", "* * * * *")
-	if calls := agent.Model.Play(func() { agent.Chat.Await("Last 24 h.*Ended.*by restart_service nginx.*by clean_logs.*Trends") }); len(calls) > 0 {
+	if calls := agent.Model.Play(func() {
+		agent.Chat.Await("incidents ended.*Ended.*Fixes that ran.*Deleting the old logs.*Restarting nginx.*Today")
+	}); len(calls) > 0 {
 		t.Errorf("the briefing cost %d model calls", len(calls))
 	}
 

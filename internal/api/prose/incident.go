@@ -2,7 +2,6 @@ package prose
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -15,10 +14,9 @@ import (
 func Cause(i *incident.Incident) string {
 	cause := i.RootCause()
 	if cause.FoundBy != "" {
-		return Sentence(fmt.Sprintf("Confirmed cause (%s): %s", cause.Credit(), cause.Summary))
+		return human.Sentence(fmt.Sprintf("Confirmed cause (%s): %s", cause.Credit(), cause.Summary))
 	}
-	// A symptom that states its own cause has told it already.
-	told := slices.DeleteFunc(cause.Told(), func(clause string) bool { return Sentence(clause) == Sentence(i.Title) })
+	told := Findings(i)
 	switch {
 	case cause.Kind == incident.UnknownCause, cause.Kind == incident.EarlyWarningCause, len(told) == 0:
 	case cause.Confidence == incident.Medium:
@@ -26,7 +24,17 @@ func Cause(i *incident.Incident) string {
 	case cause.Confidence == incident.Low:
 		told = append(told, "That is only a guess at the cause")
 	}
-	return Paragraph(told...)
+	return human.Paragraph(told...)
+}
+
+// Findings gives the sentences of the cause that counts, less one that only repeats the title.
+func Findings(i *incident.Incident) []string {
+	cause := i.RootCause()
+	told := cause.Told()
+	if (cause.Restates != "" && cause.Restates == i.Subject) || human.Sentence(told[0]) == human.Sentence(i.Title) {
+		return told[1:]
+	}
+	return told
 }
 
 // FailedRequests gives "80 requests failed", or "" if none are known to have.

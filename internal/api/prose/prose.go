@@ -4,49 +4,12 @@ package prose
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"hermes-sre/internal/text/human"
 )
-
-// ordinaryWords may begin a clause of ours. Any other first word may be a unit, a path or a command, whose case must stay.
-var ordinaryWords = strings.Fields(`a all an another before clients connections every files in it its many no nobody none nothing
-	old one only processes requests shortly somebody temporary that the there this those`)
-
-// Sentence makes a whole sentence of a clause. An empty clause stays empty.
-func Sentence(clause string) string {
-	clause = strings.TrimSpace(clause)
-	if first, _, _ := strings.Cut(clause, " "); slices.Contains(ordinaryWords, first) {
-		clause = Capital(clause)
-	}
-	if end := strings.TrimSuffix(clause, "”"); clause == "" || strings.HasSuffix(end, ".") || strings.HasSuffix(end, "?") {
-		return clause
-	}
-	return clause + "."
-}
-
-// Capital is for a text that is known to begin with an ordinary word.
-func Capital(text string) string {
-	if text == "" || text[0] < 'a' || text[0] > 'z' {
-		return text
-	}
-	return strings.ToUpper(text[:1]) + text[1:]
-}
-
-// Paragraph makes a sentence of each clause that is not empty, and joins them.
-func Paragraph(clauses ...string) string {
-	var sentences []string
-	for _, clause := range clauses {
-		if sentence := Sentence(clause); sentence != "" {
-			sentences = append(sentences, sentence)
-		}
-	}
-	return strings.Join(sentences, " ")
-}
 
 // Minute gives "08:02 UTC", with the date when that is not today's.
 func Minute(t, now time.Time) string {

@@ -45,16 +45,22 @@ func Step(step incident.Step) string {
 }
 
 // Approver gives "unattended" or "approved by ana".
-func Approver(fix incident.Fix) string {
-	if fix.ApprovedBy == incident.ByPolicy {
+func Approver(name string) string {
+	if name == incident.ByPolicy {
 		return "unattended"
 	}
-	return "approved by " + fix.ApprovedBy
+	return "approved by " + name
 }
 
-// Outcome completes a sentence that begins with a fix that ran.
+// Outcome completes a sentence that begins with a fix.
 func Outcome(outcome incident.Outcome) string {
 	switch outcome {
+	case incident.Waiting:
+		return "waits for approval"
+	case incident.Denied:
+		return "was denied"
+	case incident.Expired:
+		return "was asked for, and did not run"
 	case incident.Running:
 		return "is being verified"
 	case incident.Verified:
@@ -72,12 +78,12 @@ func Outcome(outcome incident.Outcome) string {
 
 // Ran tells of a fix that ran: "Restarting shop at 08:03 UTC (unattended) did not help: shop answers 500."
 func Ran(fix incident.Fix, now time.Time) string {
-	text := fmt.Sprintf("%s at %s (%s)", Capital(Step(fix.Step)), Minute(fix.BeganAt, now), Approver(fix))
+	text := fmt.Sprintf("%s at %s (%s)", human.Capital(Step(fix.Step)), Minute(fix.BeganAt, now), Approver(fix.ApprovedBy))
 	switch {
 	case fix.InFlight():
 		return text + " is under way."
 	case fix.Outcome == incident.Running, fix.Outcome == incident.Verified, fix.Outcome == incident.Relapsed, fix.Detail == "":
 		return text + " " + Outcome(fix.Outcome) + "."
 	}
-	return Sentence(text + " " + Outcome(fix.Outcome) + ": " + fix.Detail)
+	return human.Sentence(text + " " + Outcome(fix.Outcome) + ": " + fix.Detail)
 }

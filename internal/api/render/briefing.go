@@ -4,42 +4,74 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/api/prose"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/text/human"
 	"hermes-sre/internal/text/redact"
 )
 
-// longestBriefing fits Discord's 2,000 characters, with the lines that Hermes puts around a job's message.
-const longestBriefing = 1750
+const (
+	// longestBriefing fits Discord's 2,000 characters, with the lines that Hermes puts around a job's message.
+	longestBriefing = 1750
+	// With more quiet hosts than this, one line tells of them all.
+	mostQuietHosts = 3
+)
 
-// Briefing words the last day of one host or several as one chat message, with those that need a person first.
+// detail is how much a briefing tells of each host.
+type detail struct {
+	// items and fixes bound the lines of a section. With no items, a host gets only its first line.
+	items, fixes int
+	// cause is the room for a cause in words, in characters. With none, its kind is named.
+	cause  int
+	trends bool
+}
+
+// details are tried in order. The fixes that ran are the last to give way.
+var details = []detail{
+	{items: 8, fixes: 20, cause: 260, trends: true},
+	{items: 5, fixes: 20, cause: 140},
+	{items: 4, fixes: 20},
+	{items: 2, fixes: 20},
+	{items: 2, fixes: 10},
+	{items: 2, fixes: 5},
+	{items: 1, fixes: 2},
+	{},
+}
+
+// Briefing words the last day of one host or several as one chat message. Those that need a person come first,
+// and it ends with what to do today.
 func Briefing(briefings ...api.Briefing) string {
 	briefings = slices.Clone(briefings)
 	slices.SortStableFunc(briefings, func(a, b api.Briefing) int { return cmp.Compare(urgency(a), urgency(b)) })
-	var text string
-	for listed := 6; listed >= 0; listed-- {
-		var parts []string
-		for _, briefing := range briefings {
-			parts = append(parts, briefingOf(briefing, listed, len(briefings) > 1))
-			if listed > 0 && utf8.RuneCountInString(strings.Join(parts, "")) > longestBriefing {
-				break
+	tasks := tasksOf(briefings)
+	briefings, quiet := setQuietAside(briefings)
+	var hosts []string
+	var ending string
+	fits := func() bool { return utf8.RuneCountInString(strings.Join(hosts, "")+ending) <= longestBriefing }
+	for _, d := range details {
+		hosts, ending = nil, quiet+today(tasks, d)
+		for n := 0; n < len(briefings) && fits(); n++ {
+			text := briefingOf(briefings[n], d)
+			if n > 0 && d.items > 0 {
+				text = "\n" + text
 			}
+			hosts = append(hosts, text)
 		}
-		text = strings.Join(parts, map[bool]string{true: "\n"}[listed > 0])
-		if utf8.RuneCountInString(text) <= longestBriefing {
-			return text
+		if fits() {
+			return strings.TrimPrefix(strings.Join(hosts, "")+ending, "\n")
 		}
 	}
-	text = string([]rune(text)[:longestBriefing-40])
-	text = text[:strings.LastIndexByte(text, '\n')+1]
-	return text + fmt.Sprintf("And %s.\n", human.Count(len(briefings)-strings.Count(text, "\n"), "more host"))
+	for rest := ending; !fits() && len(hosts) > 0; {
+		hosts = hosts[:len(hosts)-1]
+		ending = fmt.Sprintf("And %s.\n%s", human.Count(len(briefings)-len(hosts), "more host"), rest)
+	}
+	return strings.Join(hosts, "") + ending
 }
 
 func urgency(b api.Briefing) string {
@@ -48,51 +80,69 @@ func urgency(b api.Briefing) string {
 		return string(incident.P0)
 	case len(b.Open) > 0:
 		return string(b.Open[0].Severity)
-	case b.Status != api.Healthy || len(b.Certificates) > 0:
+	case !isQuiet(b):
 		return "P4"
 	default:
 		return "P5"
 	}
 }
 
-// briefingOf lists so many items of each kind, and with none gives only its first line.
-func briefingOf(b api.Briefing, listed int, oneOfSeveral bool) string {
+func isQuiet(b api.Briefing) bool {
+	return b.Status == api.Healthy && len(b.Open)+len(b.Ended)+len(gaps(b)) == 0
+}
+
+// setQuietAside replaces the hosts that have nothing to tell with one line, if there are many.
+func setQuietAside(briefings []api.Briefing) (others []api.Briefing, line string) {
+	others = slices.DeleteFunc(slices.Clone(briefings), isQuiet)
+	switch quiet := len(briefings) - len(others); {
+	case quiet <= mostQuietHosts:
+		return briefings, ""
+	case len(others) == 0:
+		return nil, fmt.Sprintf("All %s are healthy, and had no incident in the last 24 h.\n", human.Count(quiet, "host"))
+	default:
+		return others, fmt.Sprintf("\n%s are healthy, and had no incident.\n", human.Count(quiet, "other host"))
+	}
+}
+
+func briefingOf(b api.Briefing, d detail) string {
 	host := inChat(b.Host)
 	if b.Unreachable != "" {
-		return fmt.Sprintf("%s could not be reached, so nothing is known about it: %s\n", host, defuse(redact.Clean(b.Unreachable, 100+40*listed)))
+		return fmt.Sprintf("%s could not be reached, so nothing is known about it: %s\n", host, defuse(redact.Clean(b.Unreachable, 100+d.cause)))
 	}
-	text := fmt.Sprintf("%s %s. Last 24 h: %s.\n", host, stateOf(b), dayOf(b))
-	if listed == 0 {
+	text := fmt.Sprintf("%s %s. %s.\n", host, stateOf(b), dayOf(b))
+	if d.items == 0 {
 		return text
 	}
-	section := func(heading string, items []string) {
-		if len(items) == 0 {
-			return
-		}
-		text += "\n" + heading + "\n- " + strings.Join(items[:min(len(items), listed)], "\n- ") + "\n"
-		if len(items) > listed {
-			text += fmt.Sprintf("- and %d more\n", len(items)-listed)
-		}
+	text += section("Needs a person", openLines(b, d), d.items)
+	text += section("Ended", endedLines(b, d), d.items)
+	text += section("Fixes that ran", fixLines(b, d.fixes), d.fixes+1)
+	if d.trends {
+		text += section("Trends", trendLines(b.Trends), d.items)
 	}
-	// Every host has an INC-1.
-	where := ""
-	if oneOfSeveral {
-		where = " on " + host
+	return text + section("Gaps", gaps(b), d.items)
+}
+
+func section(heading string, items []string, limit int) string {
+	if len(items) == 0 {
+		return ""
 	}
-	section("Needs a person", wordAll(b.Open, func(open api.Brief) string { return openLine(open, where) }))
-	section("Coming up", upcoming(b))
-	section("Ended", wordAll(b.Ended, endedLine))
-	section("Trends", trendLines(b.Trends))
-	section("Gaps", gaps(b))
+	text := "\n" + heading + "\n- " + strings.Join(items[:min(len(items), limit)], "\n- ") + "\n"
+	if len(items) > limit {
+		text += fmt.Sprintf("- and %d more\n", len(items)-limit)
+	}
 	return text
 }
 
 func stateOf(b api.Briefing) string {
 	switch {
-	case len(b.Open) > 0:
+	case len(b.Open) == 1:
+		return "has 1 open incident, a " + string(b.Open[0].Severity)
+	case len(b.Open) > 1:
 		return fmt.Sprintf("has %s, the worst %s", human.Count(len(b.Open), "open incident"), b.Open[0].Severity)
 	case b.Status == api.Healthy:
 		return "is healthy now"
+	case b.Status == api.Unhealthy:
+		return "suffers from a fault on another host"
 	case b.Status == api.Unsettled:
 		return "has a service that is starting or stopping"
 	default:
@@ -101,81 +151,35 @@ func stateOf(b api.Briefing) string {
 }
 
 func dayOf(b api.Briefing) string {
-	day := human.Count(len(b.Ended), "incident") + " ended"
+	period := "Last 24 h"
+	switch {
+	case b.NeverWatched && len(b.Open)+len(b.Ended) == 0:
+		return "It has not been watched yet"
+	case b.WatchedSince.After(b.From):
+		period = "Since watching began at " + prose.Minute(b.WatchedSince, b.At)
+	}
+	facts := []string{human.Count(len(b.Ended), "incident") + " ended"}
 	if len(b.Ended)+len(b.Open) == 0 {
-		day = "no incident recorded"
+		facts = []string{"no incident recorded"}
+	} else if len(b.Ended) == 0 {
+		facts = []string{"no other incident"}
+	}
+	if ran := len(runsOf(b)); ran > 0 {
+		facts = append(facts, human.Count(ran, "fix")+" ran")
 	}
 	var unwatched time.Duration
 	for _, gap := range b.Unwatched {
 		unwatched += gap.Until.Sub(gap.From)
 	}
 	if unwatched > 0 {
-		day += ", and nobody was watching for " + human.Duration(unwatched.Round(time.Minute))
+		facts = append(facts, "nobody was watching for "+human.Duration(unwatched.Round(time.Minute)))
 	}
-	return day
+	return period + ": " + human.Series(facts)
 }
 
 func wordAll[T any](items []T, word func(T) string) (lines []string) {
 	for _, item := range items {
 		lines = append(lines, word(item))
-	}
-	return lines
-}
-
-func whatHappened(b api.Brief) string {
-	text := strings.TrimSpace(fmt.Sprintf("%s %s %s", b.ID, b.Severity, inChat(b.Title)))
-	if b.Cause == incident.EarlyWarningCause {
-		return text
-	}
-	return fmt.Sprintf("%s (%s: %s)", text, strings.ReplaceAll(b.Cause, "_", " "), inChat(human.Unit(b.Culprit)))
-}
-
-func openLine(b api.Brief, where string) string {
-	switch text := whatHappened(b); {
-	case b.ID == "":
-		return text + ". Seen just now, and not yet confirmed."
-	case b.Acked != "":
-		return fmt.Sprintf("%s. %s has it.", text, inChat(b.Acked))
-	case b.Fix.Action != "":
-		return fmt.Sprintf(`%s. Reply "approve %s%s" for %s.`, text, b.ID, where, inChat(b.Fix.String()))
-	case b.Status == incident.Escalated:
-		return text + ". No fix can run."
-	default:
-		return text + ". Not resolved yet."
-	}
-}
-
-func endedLine(b api.Brief) string {
-	text, took := whatHappened(b), human.Duration(b.EndedAt.Sub(b.OpenedAt))
-	switch {
-	case b.Status != incident.Resolved && b.LastRun.Action != "":
-		return fmt.Sprintf("%s. Closed without proof of recovery, after %s had run.", text, inChat(b.LastRun.String()))
-	case b.Status != incident.Resolved:
-		return text + ". Closed without proof of recovery."
-	case b.LastOutcome == incident.Relapsed:
-		return fmt.Sprintf("%s. Fixed in %s by %s, but it came back.", text, took, inChat(b.Fix.String()))
-	case b.Fix.Action != "":
-		return fmt.Sprintf("%s. Fixed in %s by %s.", text, took, inChat(b.Fix.String()))
-	case b.LastRun.Action != "":
-		return fmt.Sprintf("%s. Recovered after %s; %s ran, and was not shown to help.", text, took, inChat(b.LastRun.String()))
-	default:
-		return fmt.Sprintf("%s. Recovered after %s, with no fix of ours.", text, took)
-	}
-}
-
-func upcoming(b api.Briefing) (lines []string) {
-	for _, trend := range b.Trends {
-		if trend.FullInSeconds > 0 {
-			left := time.Duration(trend.FullInSeconds * float64(time.Second))
-			lines = append(lines, fmt.Sprintf("%s is full in about %s at this pace.", inChat(trend.Name), human.Duration(left.Round(time.Minute))))
-		}
-	}
-	for _, certificate := range b.Certificates {
-		when := "has expired"
-		if left := certificate.Expires.Sub(b.At); left > 0 {
-			when = "expires in " + human.Duration(left.Round(time.Minute))
-		}
-		lines = append(lines, fmt.Sprintf("The certificate of %s %s.", inChat(certificate.Probe), when))
 	}
 	return lines
 }
@@ -216,22 +220,3 @@ func gaps(b api.Briefing) []string {
 		return fmt.Sprintf("Nobody was watching from %s to %s UTC.", gap.From.UTC().Format(clock), gap.Until.UTC().Format(clock))
 	})...)
 }
-
-func inChat(text string) string { return defuse(redact.Clean(text, 90)) }
-
-// chatSyntax matches what pings people, hides a link, or makes Hermes attach a file or drop the message.
-var chatSyntax = regexp.MustCompile("(?i)med[iıİ]a:|(^|[^a-z0-9])@\\S|[<\\[]\\S|`")
-
-func defuse(text string) string {
-	return chatSyntax.ReplaceAllStringFunc(text, strings.NewReplacer(":", " :", "@", "@ ", "<", "< ", "[", "(", "`", "'").Replace)
-}
-
-// Fallback is the message for when the agent was needed and could not be had.
-func Fallback(why error, briefings ...api.Briefing) string {
-	return fmt.Sprintf("The hourly check needs Hermes, which failed: %s\n\n%s", inChat(why.Error()), Briefing(briefings...))
-}
-
-var attachment = regexp.MustCompile(`(?i)(med[iıİ]a):`)
-
-// FromModel passes on a model's report. It may quote a log, which must not get Hermes to attach a file.
-func FromModel(message string) string { return attachment.ReplaceAllString(message, "$1 :") }

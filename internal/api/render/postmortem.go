@@ -1,12 +1,17 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"text/template"
+	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"hermes-sre/internal/api/prose"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/text/human"
 	"hermes-sre/templates"
@@ -18,7 +23,8 @@ var postmortemForm = sync.OnceValues(func() (*template.Template, error) {
 	return template.New(name).Funcs(template.FuncMap{
 		"text": markdownText, "verbatim": markdownBlock, "quote": markdownQuote,
 		"stamp": human.Stamp, "duration": human.Duration, "seconds": seconds, "join": strings.Join,
-		"status": status, "after": afterLabel, "fix": fixLine, "event": eventKind, "entry": entryLine,
+		"status": status, "after": afterLabel, "event": eventKind, "entry": entryLine,
+		"recurrence": prose.Recurrence, "list": human.List,
 	}).ParseFS(templates.Files, name)
 })
 
@@ -41,4 +47,122 @@ type postmortem struct{ *incident.Incident }
 // Had reports whether any fix has the outcome.
 func (p postmortem) Had(outcome incident.Outcome) bool {
 	return slices.ContainsFunc(p.Fixes, func(fix incident.Fix) bool { return fix.Outcome == outcome })
+}
+
+// Clock leaves out the date on the day that the incident began.
+func (p postmortem) Clock(t time.Time) string { return human.Clock(t, p.Began()) }
+
+// Lasted is the time from the first symptom to the recovery.
+func (p postmortem) Lasted() string { return prose.Roughly(p.Recovered().Sub(p.Began())) }
+
+// Duration gives the impact in minutes, with its beginning and its end.
+func (p postmortem) Duration() string {
+	minutes := func(until time.Time) string {
+		lasted := until.Sub(p.Began())
+		if lasted < time.Minute {
+			return "under 1 minute"
+		}
+		return human.Count(int(lasted.Round(time.Minute).Minutes()), "minute")
+	}
+	from := human.Stamp(p.Began())
+	switch {
+	case !p.Recovered().IsZero():
+		return fmt.Sprintf("%s, from %s to %s", minutes(p.Recovered()), from, p.Clock(p.Recovered()))
+	case p.Ended():
+		return fmt.Sprintf("%s, from %s until it was closed. The fault may have gone on", minutes(p.Closed.At), from)
+	}
+	return "from " + from + ", and it goes on"
+}
+
+// Requests gives the count of failed requests, or says why there is none.
+func (p postmortem) Requests() string {
+	count := humanize.Comma(int64(p.FailedRequests))
+	switch {
+	case p.FailedRequests > 0 && p.NotCounted != "":
+		return fmt.Sprintf("at least %s. Others could not be counted, because %s", count, p.NotCounted)
+	case p.FailedRequests > 0:
+		return count + ", as the access log shows"
+	case p.NotCounted != "":
+		return "could not be counted, because " + p.NotCounted
+	case p.RequestsCounted:
+		return "none in the access log"
+	case len(p.SubjectsOf(incident.ProbeFailed))+len(p.SubjectsOf(incident.ProbeSlow)) > 0:
+		return "could not be counted, because no access log was read while it lasted"
+	}
+	return "not counted, because no site was seen to fail"
+}
+
+// Cure names the fixes that were verified.
+func (p postmortem) Cure() string {
+	steps := wordAll(p.FixesWith(incident.Verified), func(fix *incident.Fix) string { return prose.Step(fix.Step) })
+	return "It was fixed by " + human.List(slices.Compact(steps), 4) + "."
+}
+
+// Taken tells of a fix that ran or was asked for.
+func (postmortem) Taken(fix incident.Fix) string {
+	who := "asked for by " + fix.RequestedBy
+	if fix.ApprovedBy != "" {
+		who += ", " + prose.Approver(fix.ApprovedBy)
+	}
+	if fix.OffPlan {
+		who += ", not in the engine's plan"
+	}
+	text := fmt.Sprintf("%s %s (%s, %s)", human.Capital(prose.Step(fix.Step)), prose.Outcome(fix.Outcome), fix.Action, who)
+	if fix.Outcome == incident.Waiting && fix.Detail != "" {
+		return human.Paragraph(text, "It would "+fix.Detail)
+	}
+	return human.Paragraph(text, fix.Detail)
+}
+
+// CauseInWords falls back on the title, where that is the cause.
+func (p postmortem) CauseInWords() string {
+	return cmp.Or(prose.Cause(p.Incident), human.Sentence(p.Title))
+}
+
+// Tasks lists what is left to do.
+func (p postmortem) Tasks() (tasks []string) {
+	cause := p.RootCause()
+	if !p.Ended() && p.Next != "" {
+		tasks = append(tasks, p.Next)
+	}
+	if cause.Remedy != "" && !strings.Contains(p.Next, cause.Remedy) {
+		tasks = append(tasks, cause.Remedy)
+	}
+	if cause.Kind == incident.UnknownCause && p.Ended() {
+		tasks = append(tasks, "Find the cause, since nothing keeps it from coming back. The evidence below has what was ruled out.")
+	}
+	if !cause.Trusted() {
+		tasks = append(tasks, fmt.Sprintf("Check the cause that an agent found. If it is right, run: hermes-sre cause approve %s", p.ID))
+	}
+	return tasks
+}
+
+// Told returns a text, or a reference to it if it is a cause which the report has told already.
+func (p postmortem) Told(text string) string {
+	switch text {
+	case p.RootCause().Summary:
+		return "the cause in the summary"
+	case p.Cause.Summary:
+		return "the engine's own diagnosis"
+	}
+	return text
+}
+
+// Entries leaves out the words of the claim that became the cause.
+func (p postmortem) Entries() []incident.Entry {
+	entries := slices.Clone(p.Inquiry.Entries)
+	for n, entry := range entries {
+		entries[n].Text = p.Told(entry.Text)
+	}
+	return entries
+}
+
+// Evidence gives that of a confirmed cause first. A symptom's own measurement is listed with the symptom.
+func (p postmortem) Evidence() (evidence []incident.Evidence) {
+	if p.Confirmed != nil {
+		evidence = p.Confirmed.Evidence
+	}
+	return slices.DeleteFunc(slices.Concat(evidence, p.Cause.Evidence), func(e incident.Evidence) bool {
+		return e.Source == "measurement" && slices.ContainsFunc(p.Symptoms, func(s incident.Symptom) bool { return s.Before.Text == e.Text })
+	})
 }

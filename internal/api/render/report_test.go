@@ -1,8 +1,6 @@
 package render_test
 
 import (
-	"flag"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -19,9 +17,8 @@ import (
 	"hermes-sre/internal/host/hosttest"
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/text/golden"
 )
-
-var update = flag.Bool("update", false, "rewrite the expected texts in testdata")
 
 var (
 	onset   = time.Date(2026, 1, 5, 3, 12, 4, 0, time.UTC)
@@ -94,14 +91,7 @@ func TestTexts(t *testing.T) {
 			}},
 		}),
 	} {
-		if *update {
-			if err := os.WriteFile("testdata/"+name, []byte(text), 0o644); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if diff := cmp.Diff(string(hosttest.Must(os.ReadFile("testdata/"+name))(t)), text); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", name, diff)
-		}
+		golden.Check(t, name, text)
 	}
 }
 
@@ -114,8 +104,8 @@ func TestAPostmortemClaimsNoMoreThanWasProven(t *testing.T) {
 	closed.Close(at(10), "alice", "moved to web2")
 	relapsed.Relapse(at(100), "INC-43")
 	for record, wants := range map[*incident.Incident][]string{
-		escalated:         {"**Not resolved.**", "Time to recover: unknown", "latest, at", "The cause is not known"},
-		closed:            {"**Closed without proof of recovery** by alice", "Time to recover: unknown", "outcome unknown", "not measured again"},
+		escalated:         {"**Not resolved.**", "and it goes on", "Time to recover: unknown", "latest, at", "The cause is not known"},
+		closed:            {"**Closed without proof of recovery** by alice", "Time to recover: unknown", "was not shown to help", "not measured again"},
 		relapsed:          {"The fix did not last"},
 		resolve(opened()): {"No fix of hermes-sre was verified", "No fix was run"},
 	} {

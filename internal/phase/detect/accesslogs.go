@@ -33,6 +33,11 @@ type accessLog struct {
 	// readUpTo is the time of the last line that was read from the server's own output.
 	readUpTo time.Time
 	begun    bool
+	// paths are the names that the config has for it.
+	paths []string
+	// losses holds the requests that have failed, and justLost counts those that the present read has found.
+	losses   traffic.Losses
+	justLost int
 }
 
 func (a *accessLogs) configure(server web.Server) {
@@ -48,11 +53,11 @@ func (a *accessLogs) configure(server web.Server) {
 			if log == nil {
 				log = &accessLog{}
 				if old := before[name]; old != nil {
-					log.follower, log.readUpTo, log.begun = old.follower, old.readUpTo, old.begun
+					log.follower, log.readUpTo, log.begun, log.losses = old.follower, old.readUpTo, old.begun, old.losses
 				}
 				a.logs[name] = log
 			}
-			log.hostNames = append(log.hostNames, site.HostNames()...)
+			log.hostNames, log.paths = append(log.hostNames, site.HostNames()...), append(log.paths, format.Path)
 			if !slices.ContainsFunc(log.formats, func(known web.AccessLog) bool { return slices.Equal(known.Parts, format.Parts) }) {
 				log.formats = append(log.formats, format)
 			}
@@ -76,6 +81,7 @@ func (a *accessLogs) read(ctx context.Context, machine host.Observer, cfg *confi
 		} else {
 			err = log.follower.Read(a.server.Files, name, count)
 		}
+		log.losses, log.justLost = log.losses.Add(now, log.justLost), 0
 		log.begun, failure = true, cmp.Or(failure, err)
 	}
 	a.readAt = now
@@ -123,7 +129,11 @@ func (a *accessLogs) count(log *accessLog, line []byte) {
 		if !slices.Contains(log.hostNames, string(hostName)) {
 			hostName = nil
 		}
-		a.table.Count(after, request, hostName)
+		if lost := a.table.Count(after, request, hostName); lost && log.begun {
+			log.justLost++
+		} else if lost {
+			log.losses = log.losses.Add(after, 1)
+		}
 		return
 	}
 }

@@ -88,7 +88,8 @@ type Poll struct {
 
 	readings map[incident.SymptomKey]Reading
 	// listed is Processes without the rates.
-	listed []host.Process
+	listed     []host.Process
+	accessLogs []loggedLosses
 	// countsRuns keeps one run of a check from confirming itself in several polls.
 	countsRuns bool
 }

@@ -82,6 +82,9 @@ func (d *Detector) measureRoutes(ctx context.Context, poll *Poll, cfg *config.Co
 		if !poll.sawOptional("the access log of "+owner.String(), logs.read(ctx, d.machine, cfg, poll.At)) {
 			continue
 		}
+		for _, log := range logs.logs {
+			poll.accessLogs = append(poll.accessLogs, loggedLosses{logs.server, log.paths, log.losses})
+		}
 		if poll.At.Before(r.excusedUntil) {
 			logs.table.ForgetFailures()
 		}

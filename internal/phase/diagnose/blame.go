@@ -83,7 +83,7 @@ func (s *scene) returnOf(c suspect) string {
 	if !c.cameBack() || !c.earlier.UndoneAt.IsZero() {
 		return ""
 	}
-	return "; that change had been reverted, and configuration management or a person put it back"
+	return ". That change had been reverted, and configuration management or a person put it back"
 }
 
 // nameChangeAsCause is for a fault that shows no other evidence.

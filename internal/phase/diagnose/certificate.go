@@ -86,10 +86,10 @@ func (s *scene) compareWithDisk(found *candidate, unit string, served *host.Cert
 	switch {
 	case onDisk == nil:
 	case s.Now().After(onDisk.NotAfter) || !onDisk.NotAfter.After(served.NotAfter):
-		found.summary += fmt.Sprintf("; %s, which %s serves, has not been renewed", file, human.Unit(unit))
+		found.summary += fmt.Sprintf(". %s, which %s serves, has not been renewed", file, human.Unit(unit))
 	default:
 		found.kind, found.remedy = cause.CertificateNotLoaded, "Add a hook that reloads the service after each renewal."
-		found.summary += fmt.Sprintf("; it was renewed in %s, but %s has not reloaded it", file, human.Unit(unit))
+		found.summary += fmt.Sprintf(". It was renewed in %s, but %s has not reloaded it", file, human.Unit(unit))
 		found.evidence = append(found.evidence, fact{"file", fmt.Sprintf("%s is valid until %s", file, human.Stamp(onDisk.NotAfter))})
 		found.plan = []incident.Step{restart(unit)}
 		if s.Unit(unit).CanReload {

@@ -12,6 +12,7 @@ import (
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/human"
 )
 
 // firstRetries is about how long a supervisor takes to either bring a program back or give up on it.
@@ -86,7 +87,7 @@ func childRepaired(s *scene, at visit) *candidate {
 		return nil
 	}
 	found := childDied(s, at)
-	found.summary += fmt.Sprintf("; %s has changed since", file)
+	found.summary += fmt.Sprintf(". %s has changed since", file)
 	found.grade, found.plan = confirmed, restartIfUnit(at.to)
 	return found
 }
@@ -124,7 +125,7 @@ func childDied(s *scene, at visit) *candidate {
 	switch {
 	case d.exit.Signal == "SIGKILL" && s.blameOOMKiller(found, at):
 	case c.Obstacle != "":
-		found.summary, found.plan = found.summary+"; "+c.Obstacle, nil
+		found.summary, found.plan = human.Then(found.summary, c.Obstacle), nil
 	case s.addLastWords(found, at.to, d):
 		found.grade = likely
 	case d.gaveUp && len(d.errors) > 0:
@@ -139,7 +140,7 @@ func (s *scene) blameOOMKiller(found *candidate, at visit) bool {
 	killed := outOfMemory(s, at)
 	if killed != nil {
 		found.kind, found.category, found.remedy = killed.kind, killed.category, killed.remedy
-		found.summary, found.evidence = found.summary+"; "+killed.summary, append(found.evidence, killed.evidence...)
+		found.summary, found.evidence = human.Then(found.summary, killed.summary), append(found.evidence, killed.evidence...)
 	}
 	return killed != nil
 }

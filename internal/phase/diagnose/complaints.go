@@ -11,6 +11,7 @@ import (
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/human"
 )
 
 const (
@@ -135,7 +136,7 @@ func quote(line survey.Line) string {
 func (s *scene) incurable(at visit, line survey.Line, kind cause.Kind, problem, remedy string) *candidate {
 	found := &candidate{kind: kind, remedy: remedy, evidence: []fact{factOf(line)}, grade: confirmed}
 	if death := s.deathOf(at.to.id); death != nil {
-		found.summary = fmt.Sprintf("%s: %s: %s", death.headline, problem, quote(line))
+		found.summary = fmt.Sprintf("%s: %s", human.Then(death.headline, problem), quote(line))
 		found.evidence = append(found.evidence, death.evidence...)
 		if death.at.Sub(line.At) > finalMoments {
 			found.grade = likely

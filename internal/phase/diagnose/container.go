@@ -177,7 +177,7 @@ func containerUnhealthy(s *scene, at visit) *candidate {
 	}
 	if complaints := s.recentErrorsOf(at.to); len(complaints) > 0 {
 		last := complaints[len(complaints)-1]
-		found.summary += "; it logs " + quote(last)
+		found.summary += ". It logs " + quote(last)
 		found.evidence = append(found.evidence, factOf(last))
 		if s.blamesAnother(last) {
 			found.plan[0].AskBecause = "its log blames something else, which a restart would not cure"

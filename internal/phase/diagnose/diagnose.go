@@ -21,7 +21,6 @@ import (
 	"hermes-sre/internal/host/recorder"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
-	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/classify"
 	"hermes-sre/internal/phase/detect"
 	"hermes-sre/internal/text/redact"
@@ -233,8 +232,8 @@ func (s *scene) cause(best explained, finding incident.Finding, blamed blame) in
 	}
 	cause.Chain = slices.Compact(cause.Chain)
 
-	changed, own := blamed.facts, append([]string{best.summary}, best.remarks...)
-	clauses, change := slices.Concat(own, best.consequences), blamed.clauses
+	changed, change := blamed.facts, blamed.clauses
+	clauses := slices.Concat([]string{best.summary}, best.remarks, best.consequences)
 	if len(changed) == 0 {
 		changed = s.changesBefore(finding.Onset(), best)
 		if len(changed) > 0 {
@@ -244,7 +243,7 @@ func (s *scene) cause(best explained, finding incident.Finding, blamed blame) in
 		}
 	}
 	cause.Summary = withBlame(clauses, blamed.clauses)
-	cause.Sentences, cause.Effects = partsOf(own, best.consequences, change, finding, best.kind)
+	best.putInParts(&cause, finding.Symptoms, change)
 
 	changed = changed[:min(len(changed), maxEvidence/2)]
 	facts := slices.Concat(best.evidence[:min(len(best.evidence), maxEvidence-len(changed))], changed)
@@ -264,26 +263,6 @@ func (s *scene) cause(best explained, finding incident.Finding, blamed blame) in
 		}
 	}
 	return cause
-}
-
-// partsOf sorts the clauses of a summary into those that tell the fault, and those that tell how it spread.
-// Where no cause is known, the deepest effect is the best lead. Of the ways to tell a change, the first is the fullest.
-func partsOf(own, consequences, change []string, finding incident.Finding, kind cause.Kind) (sentences, effects []string) {
-	clean := func(clauses []string) (cleaned []string) {
-		for _, clause := range clauses {
-			if text := redact.Clean(clause, incident.MaxSummary); !slices.Contains(cleaned, text) {
-				cleaned = append(cleaned, text)
-			}
-		}
-		return cleaned
-	}
-	effects = slices.DeleteFunc(clean(consequences), func(effect string) bool {
-		return slices.ContainsFunc(finding.Symptoms, func(s incident.Symptom) bool { return s.Before.Text == effect })
-	})
-	if kind == cause.Unknown && len(effects) > 0 {
-		own, effects = append(own, effects[0]), effects[1:]
-	}
-	return clean(append(own, change[:min(len(change), 1)]...)), effects
 }
 
 // sentence joins as many whole clauses as fit. The first holds the deciding detail.

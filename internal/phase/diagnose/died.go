@@ -50,7 +50,7 @@ func died(s *scene, at visit) *candidate {
 	if d.isDirect(line) {
 		found.summary += ": " + quote(line)
 	} else {
-		found.summary, found.grade = found.summary+"; it had last logged "+quote(line), likely
+		found.summary, found.grade = found.summary+". It had last logged "+quote(line), likely
 	}
 	found.evidence = append([]fact{factOf(line)}, found.evidence...)
 	_, blamesNetwork := s.troubleIn(logs.Deciding(line.Entry).Line)
@@ -77,7 +77,7 @@ func (s *scene) describeSender(found *candidate, unit host.Unit, d *death) {
 	}
 	if _, _, known := s.killsAround(d.at); !known {
 		found.grade = likely
-		found.summary += "; it runs under a memory limit, and no record shows whether it reached that"
+		found.summary += ". It runs under a memory limit, and no record shows whether it reached that"
 	}
 }
 

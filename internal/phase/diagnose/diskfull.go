@@ -57,7 +57,8 @@ func diskFull(s *scene, at visit) *candidate {
 	}
 	contents := s.contentsOf(mount)
 	bytes := func(t survey.Tally) int64 { return t.Bytes }
-	found := &candidate{category: incident.Disk, grade: confirmed, summary: fmt.Sprintf("%s is %.0f%% full: ", mount.Path, mount.Bytes.Percent())}
+	opening := reading{mount.Path, fmt.Sprintf("%s is %.0f%% full", mount.Path, mount.Bytes.Percent())}
+	found := &candidate{category: incident.Disk, grade: confirmed, summary: opening.text + ": "}
 	blamed, plan, curable := s.cure(contents.waste, mount.Bytes, s.ceiling(mount), bytes)
 	if byServer := s.serverFillsDisk(at, mount, blamed, curable && s.Allowed(plan[0])); byServer != nil {
 		byServer.category, byServer.summary = found.category, found.summary+byServer.summary
@@ -66,13 +67,13 @@ func diskFull(s *scene, at visit) *candidate {
 		found.kind, found.culprit, found.remedy, found.plan = blamed.kind, blamed.culprit, blamed.remedy, plan
 		found.summary += blamed.what
 		if directory, tally := contents.scan.Heaviest(mount.Path, bytes); blamed.Bytes < int64(mount.Bytes.Used)/3 {
-			found.summary += fmt.Sprintf("; most of the space, %s, is taken under %s", human.Bytes(tally.Bytes), directory)
+			found.summary += fmt.Sprintf(". Most of the space, %s, is taken under %s", human.Bytes(tally.Bytes), directory)
 		}
 	} else {
 		s.blameData(found, mount, contents.scan)
 	}
 	if left, ok := s.Past.UntilFull(mount.Path, s.Now()); ok && mount.Bytes.Percent() < noRoom {
-		found.summary += "; at this rate it is full in about " + human.Duration(left)
+		found.summary += ". At this rate it is full in about " + human.Duration(left)
 	}
 	for _, w := range contents.waste[:min(len(contents.waste), 3)] {
 		found.evidence = append(found.evidence, fact{"disk", w.what})
@@ -80,6 +81,7 @@ func diskFull(s *scene, at visit) *candidate {
 	for _, file := range contents.scan.Largest[:min(len(contents.scan.Largest), 3)] {
 		found.evidence = append(found.evidence, fact{"disk", fmt.Sprintf("%s: %s, last written at %s", file.Path, human.Bytes(file.Allocated), s.clockTime(file.Modified))})
 	}
+	found.opening = opening
 	markPartial(found, contents.scan)
 	return found
 }
@@ -147,7 +149,7 @@ func inodesExhausted(s *scene, at visit) *candidate {
 	}
 	if blamed, plan, ok := s.cure(contents.waste, mount.Inodes, s.ceiling(mount), files); ok {
 		found.plan = plan
-		found.summary += "; " + blamed.what
+		found.summary = human.Then(found.summary, blamed.what)
 	}
 	markPartial(found, contents.scan)
 	return found

@@ -111,7 +111,7 @@ func flood(s *scene, at visit) *candidate {
 	load := fmt.Sprintf("port %d with requests: it has %d connections open at once, and the service cannot keep up", at.endpoint.Port(), count)
 	found.summary = who + " is flooding " + load
 	if doubt != "" {
-		found.summary = who + " seems to be flooding " + load + "; but " + doubt
+		found.summary = who + " seems to be flooding " + load + ". But " + doubt
 	}
 	return found
 }

@@ -29,7 +29,7 @@ func jobAtFault(s *scene, at visit) *candidate {
 		found.grade, found.openTo = hint, toDependency
 	}
 	if line, ok := reasonIn(job.FailedRun); ok {
-		found.summary += "; it printed " + quote(line)
+		found.summary += ". It printed " + quote(line)
 	}
 	if lines := job.FailedRun.Lines; len(lines) > 0 {
 		found.evidence = []fact{{at.to.String(), lastLinesThatFit(lines)}}

@@ -64,11 +64,11 @@ func descriptorsExhausted(s *scene, at visit) *candidate {
 		leaked = s.leakedDescriptors(process, fullest)
 	}
 	if leaked != "" {
-		found.summary += "; it leaks them: " + leaked
+		found.summary += ". It leaks them: " + leaked
 		found.openTo = 0 // the client whose connections it forgot is no flood
 	} else if (fullest.Limit > 0 && fullest.Limit <= tinyDescriptorLimit) || (d != nil && d.atStartUp()) {
 		found.kind, found.plan, found.openTo = cause.DescriptorLimit, nil, 0
-		found.summary += "; its limit is too low"
+		found.summary += ". Its limit is too low"
 		if fullest.Limit > 0 {
 			found.summary += fmt.Sprintf(" (LimitNOFILE=%d)", fullest.Limit)
 		}
@@ -84,7 +84,7 @@ func descriptorsShortUnderLoad(at visit, line survey.Line, usage host.Usage) *ca
 	}
 	return &candidate{
 		kind: cause.DescriptorLimit, grade: likely, openTo: toDependency | toClient, evidence: []fact{factOf(line)},
-		summary: fmt.Sprintf("%s runs out of file descriptors while it works (too many open files); it holds only %d at rest, so its limit is too low (LimitNOFILE=%d)",
+		summary: fmt.Sprintf("%s runs out of file descriptors while it works (too many open files). It holds only %d at rest, so its limit is too low (LimitNOFILE=%d)",
 			at.to.name(), usage.Used, usage.Limit),
 		remedy: raiseDescriptorLimit,
 	}

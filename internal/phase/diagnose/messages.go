@@ -12,6 +12,7 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/detect"
+	"hermes-sre/internal/text/human"
 )
 
 // From outside, a full heap looks like a crash, a hang or any other error. This file sharpens such a verdict
@@ -104,7 +105,7 @@ func (s *scene) applyMessages(found *candidate, at visit) {
 	case !isVague(found.kind):
 		found.evidence = append(found.evidence, factOf(message.line))
 		if !message.Pattern.MatchString(found.summary) {
-			found.summary += "; it logs " + message.quote()
+			found.summary += ". It logs " + message.quote()
 		}
 		if message.Effect == program.Exhausts {
 			found.plan = once(found.plan)
@@ -120,7 +121,7 @@ func (s *scene) applyMessages(found *candidate, at visit) {
 func (found *candidate) restate(at visit, message heard, detail string) {
 	summary := fmt.Sprintf("%s %s: %s", at.to.name(), message.Means, detail)
 	if found.kind == cause.WorkersStuck || found.kind == cause.WorkersBusy {
-		summary += "; " + found.summary
+		summary = human.Then(summary, found.summary)
 	}
 	found.kind, found.summary, found.remedy = message.Kind, summary, message.Remedy
 	found.evidence = slices.Insert(found.evidence, 0, factOf(message.line))
@@ -155,7 +156,7 @@ func (s *scene) blameRequest(found *candidate, at visit, message heard) {
 
 func (s *scene) blameBoot(found *candidate, at visit, message heard, dead bool) {
 	if dead || !isVague(found.kind) {
-		found.summary += "; it " + message.Means
+		found.summary += ". It " + message.Means
 		// It would fail again, unless it missed something that may be back.
 		if reason, ok := s.reasonForBoot(at, message); isVague(found.kind) && ok && !s.blamesAnother(reason) {
 			found.restate(at, message, quote(reason))
@@ -199,9 +200,9 @@ func (s *scene) blameExhaustion(found *candidate, at visit, message heard, dead 
 		looping := found.kind == cause.CrashLoop
 		found.restate(at, message, message.quote())
 		if ended, _ := s.endOf(at.to); looping {
-			found.summary += "; it is in a crash loop, and last died at " + s.clockTime(ended)
+			found.summary += ". It is in a crash loop, and last died at " + s.clockTime(ended)
 		} else {
-			found.summary += "; it died at " + s.clockTime(ended)
+			found.summary += ". It died at " + s.clockTime(ended)
 		}
 		found.grade, found.openTo, found.plan = confirmed, toResource, once(found.plan)
 		return

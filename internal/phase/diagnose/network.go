@@ -146,7 +146,7 @@ func (s *scene) blameSetting(found *candidate, at visit) {
 	if role == survey.Unmentioned {
 		return
 	}
-	found.summary += fmt.Sprintf("; %s has it from %s", at.from.name(), where)
+	found.summary += fmt.Sprintf(". %s has it from %s", at.from.name(), where)
 	name, _, _ := strings.Cut(where, ":")
 	file, err := s.Machine.Stat(name)
 	if err == nil && at.symptom.Since.Sub(file.Modified).Abs() <= 2*s.Config.PollInterval.Duration() {

@@ -38,7 +38,7 @@ func outOfMemory(s *scene, at visit) *candidate {
 		found.remedy = "Find out what put it under memory pressure, or relax ManagedOOMMemoryPressure= and ManagedOOMSwap= for its slice."
 	case shortOnMachine:
 		if growth := s.recordedGrowth(unit.Name, unit.StartedAt); s.isLarge(growth.Amount()) {
-			found.summary += "; it had itself " + s.grown(growth)
+			found.summary += ". It had itself " + s.grown(growth)
 		} else {
 			found.openTo |= toResource
 		}
@@ -158,7 +158,7 @@ func (s *scene) blameVictim(unit host.Unit, kill *oomKill, size uint64, seenToGr
 		found.grade = confirmed
 	}
 	if !unit.Down() && (unit.Sub == "auto-restart" || unit.Restarts > 0) {
-		found.summary += "; systemd restarts it by itself"
+		found.summary += ". systemd restarts it by itself"
 	}
 	return found
 }

@@ -10,6 +10,7 @@ import (
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/human"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -104,7 +105,7 @@ func (c *Case) Cite(source, text string) { c.Evidence = append(c.Evidence, Evide
 
 // EndWith adds a clause that must fit in the summary, even if that cuts a long quotation short.
 func (c *Case) EndWith(clause string) {
-	clause = "; " + clause
+	clause = human.Then("", clause)
 	room := incident.MaxSummary - 1 - min(len([]rune(clause)), incident.MaxSummary/2)
 	if letters := []rune(c.Summary); len(letters) > room {
 		c.Summary = string(letters[:room-1]) + "…"

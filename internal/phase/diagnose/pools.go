@@ -302,7 +302,7 @@ func (s *scene) addReports(found *candidate, at visit, p pool) {
 	for _, report := range p.server.Workers.Reports {
 		lines := narrow(s.linesOfRun(at.to, s.Now().Add(-lately)), func(line survey.Line) bool { return strings.Contains(line.Text, p.name) })
 		if line, ok := newest(lines, report); ok {
-			found.summary += "; it logs " + quote(line)
+			found.summary += ". It logs " + quote(line)
 			found.evidence = append(found.evidence, factOf(line))
 		}
 	}

@@ -65,7 +65,7 @@ type Fault struct {
 	Kind cause.Kind
 	// Confidence is high only for direct evidence that the fault is what the client suffers from.
 	Confidence incident.Confidence
-	// Summary is one sentence with the deciding detail, and no full stop.
+	// Summary has the deciding detail in its first sentence, and no full stop after its last.
 	Summary string
 	// Culprit is the server's unit or container, if it is left empty.
 	Culprit  string

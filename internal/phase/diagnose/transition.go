@@ -80,7 +80,7 @@ func stuckStarting(s *scene, at visit) *candidate {
 		found.summary += ", and is still in " + setting
 	}
 	if clause := timeoutClause(unit, s.Now()); clause != "" {
-		found.summary += "; " + clause
+		found.summary = human.Then(found.summary, clause)
 	}
 	if unit.Status != "" {
 		found.evidence = append(found.evidence, fact{"systemd", "its status is " + s.Secrets(unit.Name).Replace(unit.Status)})

@@ -23,7 +23,7 @@ func TestStartingIsAnExcuseForAMinuteWhileAProbeFails(t *testing.T) {
 	}
 	explains(t, []fault{
 		{name: "it has no timeout", arrange: slowStart("notify", func(u *host.Unit) { u.StartTimeout, u.Sub = 0, "start-pre" }),
-			kind: "stuck_activating", culprit: "api.service", says: "still in ExecStartPre=; its unit has no timeout"},
+			kind: "stuck_activating", culprit: "api.service", says: "still in ExecStartPre=. Its unit has no timeout"},
 		{name: "it has extended its timeout", arrange: slowStart("notify", func(u *host.Unit) { u.StartTimeout = 20 * time.Second }),
 			kind: "stuck_activating", culprit: "api.service", says: "asked systemd for more time"},
 		{name: "it never opens its port", arrange: slowStart("simple", func(*host.Unit) {}),

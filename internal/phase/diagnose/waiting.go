@@ -10,6 +10,7 @@ import (
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/human"
 )
 
 // The kernel functions in which a thread sleeps while it reads a socket: without a timeout, with one, and also in an event loop.
@@ -75,7 +76,7 @@ func (s *scene) doubtHang(found *candidate, at visit) {
 		found.grade = likely
 	}
 	if doubt != "" {
-		found.summary += "; " + doubt
+		found.summary = human.Then(found.summary, doubt)
 		for n := range found.plan {
 			found.plan[n].AskBecause = doubt
 		}

@@ -32,9 +32,11 @@ func (g grade) confidence() incident.Confidence {
 
 // candidate is a fault that a node shows evidence of.
 type candidate struct {
-	kind     cause.Kind
-	culprit  string // the node itself, if left empty
-	summary  string
+	kind    cause.Kind
+	culprit string // the node itself, if left empty
+	summary string
+	// opening is the reading of a symptom with which the summary begins, if it is not in that symptom's own words.
+	opening  reading
 	grade    grade
 	evidence []fact
 	category incident.Category // that of the leading symptom, if left empty

@@ -52,7 +52,7 @@ func wrongPage(s *scene, at visit) *candidate {
 		found.summary, found.grade = found.summary+", which was changed at "+s.clockTime(changed.Modified), likely
 		found.evidence = append(found.evidence, changeOf(changed))
 	case ok:
-		found.summary, found.grade = fmt.Sprintf("%s; %s was changed at %s", found.summary, changed.Path, s.clockTime(changed.Modified)), likely
+		found.summary, found.grade = fmt.Sprintf("%s. %s was changed at %s", found.summary, changed.Path, s.clockTime(changed.Modified)), likely
 		found.evidence = append(found.evidence, changeOf(changed))
 	case routed && source.file == "":
 		found.summary += fmt.Sprintf(", by its own config (%s)", to.Route.Place)

@@ -16,7 +16,7 @@ func TestAWrongPageIsTracedToItsMaker(t *testing.T) {
 	const script = "location ~ \\.php$ { fastcgi_pass unix:/run/fpm.sock; }"
 	for _, c := range []struct{ name, route, edited, culprit, says string }{
 		{"a script", script, "/srv/shop/index.php", "fpm.service", "fpm answers with an empty page from /srv/shop/index.php, which was changed"},
-		{"a file that it includes", script, "/srv/shop/theme/page.php", "fpm.service", "; /srv/shop/theme/page.php was changed"},
+		{"a file that it includes", script, "/srv/shop/theme/page.php", "fpm.service", ". /srv/shop/theme/page.php was changed"},
 		{"no edit", script, "/srv/shop/upload.txt", "fpm.service", "an empty page from /srv/shop/index.php;"},
 		{"a document", "", "/srv/shop/index.php", "nginx.service", "nginx answers with an empty page from /srv/shop/index.php, which was changed"},
 		{"an application", "location / { proxy_pass http://unix:/run/fpm.sock; }", "/tmp/other", "fpm.service", "fpm answers with an empty page;"},

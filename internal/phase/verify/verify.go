@@ -3,6 +3,7 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -45,12 +46,11 @@ func Measure(i *incident.Incident, poll *detect.Poll, actions remediate.Catalog)
 			result, why = to, text
 		}
 	}
-	readings, failed := make([]detect.Reading, len(i.Symptoms)), 0
+	readings := make([]detect.Reading, len(i.Symptoms))
 	for n, symptom := range i.Symptoms {
 		readings[n] = poll.Measure(symptom.Key())
-		failed += readings[n].FailedRequests
 	}
-	i.FailedRequests = max(i.FailedRequests, failed)
+	CountFailedRequests(i, poll)
 	// Nobody can make visitors ask for a route, so a quiet one counts only if nothing else shows the recovery.
 	shown := slices.ContainsFunc(readings, func(r detect.Reading) bool { return r.State == detect.Absent })
 	for n, reading := range readings {
@@ -84,6 +84,13 @@ func Measure(i *incident.Incident, poll *detect.Poll, actions remediate.Catalog)
 		i.Proof = incident.Proof{}
 	}
 	return result, why
+}
+
+// CountFailedRequests brings the incident's count up to date. It never falls, since a process that is new knows less of the past.
+func CountFailedRequests(i *incident.Incident, poll *detect.Poll) {
+	failed := poll.FailedRequests(i.Symptoms)
+	i.FailedRequests, i.RequestsCounted = max(i.FailedRequests, failed.Count), i.RequestsCounted || failed.Counted
+	i.NotCounted = cmp.Or(i.NotCounted, failed.WhyNot)
 }
 
 func resultOf(state detect.State) Result {

@@ -36,7 +36,7 @@ func (f function) Explain(c *diagnose.Case) {
 		c.Conclude(functionTimeout, "Find out what it waits for. If it needs that long, raise its timeout where the function is defined.",
 			"%s timed out at its limit of %d s %s", f.Name, f.TimeoutSeconds, share)
 		if slowest := f.slowestSuccess(); slowest > 0 {
-			c.Summary += "; the slowest that succeeded took " + human.Duration(slowest)
+			c.Summary += ". The slowest that succeeded took " + human.Duration(slowest)
 		}
 		c.Plan = []incident.Step{{Action: RaiseTimeout, Target: f.Name, From: strconv.Itoa(f.TimeoutSeconds)}}
 	case account.OutOfMemory:
@@ -52,7 +52,7 @@ func (f function) Explain(c *diagnose.Case) {
 		}
 	}
 	if last.Published && len(c.Plan) > 0 {
-		c.Plan, c.Summary = nil, c.Summary+"; it runs a published version, whose limits cannot be changed"
+		c.Plan, c.Summary = nil, c.Summary+". It runs a published version, whose limits cannot be changed"
 	}
 	if f.ChangedAt.After(c.Onset.Add(-diagnose.RecentChange)) {
 		c.Cite(incident.SourceLambda, "the function was last changed at "+c.Clock(f.ChangedAt))

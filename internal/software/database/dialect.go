@@ -17,7 +17,7 @@ type Dialect struct {
 
 	// CancelSQL and EndSQL are what a person would run. Each is a format for a session's ID.
 	CancelSQL, EndSQL string
-	// CancelLoses says what becomes of a cancelled statement's work, as a clause for the preview.
+	// CancelLoses says what becomes of a cancelled statement's work, as a sentence for the preview, with no full stop.
 	CancelLoses string
 	// Each remedy names the settings that keep a fault from coming back.
 	LockRemedy, PreparedRemedy, ConnectionRemedy, QueryRemedy string

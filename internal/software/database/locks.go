@@ -137,7 +137,7 @@ func (l *Look) lockQueue(q queue) *diagnose.Fault {
 		fault.Confidence = incident.High
 	}
 	fault.Culprit = client.culprit()
-	fault.Summary = fmt.Sprintf("%s holds a lock in database %s of %s, and %s; %s", name, q.first.Database, l.server.Label, l.doing(holder), waits)
+	fault.Summary = fmt.Sprintf("%s holds a lock in database %s of %s, and %s. %s", name, q.first.Database, l.server.Label, l.doing(holder), waits)
 	if holder.Role == Prepared {
 		fault.Culprit = fmt.Sprintf("prepared transaction %s in %s", holder.Application, l.server.Label)
 	}

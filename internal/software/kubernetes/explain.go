@@ -178,7 +178,7 @@ func (p *podCase) explainUnready(s podStatus) {
 		p.blamesOther = p.BlamesAnother(quoted)
 	}
 	if quoted.Text != "" {
-		p.Summary += "; it logs " + diagnose.Quote(quoted)
+		p.Summary += ". It logs " + diagnose.Quote(quoted)
 		p.Cite(quoted.Source, quoted.Text)
 	}
 	nodeIsLost := s.container.Ready

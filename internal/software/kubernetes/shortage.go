@@ -52,7 +52,7 @@ func (p *podCase) explainSlowStart(pod cluster.Pod) {
 		"%s does not start: init container %s has run for %s", p.Name, c.Name, human.Duration(p.At.Sub(c.RunningSince)))
 	if lines := p.linesOf(podStatus{pod: pod, container: c}, false); len(lines) > 0 {
 		last := lines[len(lines)-1]
-		p.Summary += "; it logs " + diagnose.Quote(last)
+		p.Summary += ". It logs " + diagnose.Quote(last)
 		p.Cite(last.Source, last.Text)
 		p.Complains(lines[len(lines)-1:])
 	}

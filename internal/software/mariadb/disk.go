@@ -126,7 +126,7 @@ func (l *look) addReplica(fault *diagnose.Fault) {
 		return
 	}
 	if replicas, _ := l.conn.replicas(); len(replicas) > 0 {
-		fault.Summary += "; " + replicas[0].describe(l.Label)
+		fault.Summary = human.Then(fault.Summary, replicas[0].describe(l.Label))
 	}
 }
 
@@ -134,7 +134,7 @@ func (l *look) addPurge(fault *diagnose.Fault) {
 	if l.conn == nil {
 		return
 	}
-	fault.Summary += "; " + l.conn.expiry()
+	fault.Summary = human.Then(fault.Summary, l.conn.expiry())
 	purge, err := l.conn.planPurge()
 	if err != nil {
 		fault.Evidence = append(fault.Evidence, diagnose.Evidence{Source: "binary logs", Text: "no purge is planned: " + err.Error()})

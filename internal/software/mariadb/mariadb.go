@@ -60,7 +60,7 @@ var Dialect = &database.Dialect{
 
 	CancelSQL:   "KILL QUERY %d;",
 	EndSQL:      "KILL CONNECTION %d;",
-	CancelLoses: "the earlier statements of a migration stay applied, so it may be left half done",
+	CancelLoses: "The earlier statements of a migration stay applied, so it may be left half done",
 	LockRemedy: "Give migrations a short lock_wait_timeout, and dump with --single-transaction. " +
 		"idle_transaction_timeout (wait_timeout in MySQL) ends a transaction that was left open.",
 	PreparedRemedy: "The holder is a prepared XA transaction. List it with XA RECOVER, and decide it with XA COMMIT or XA ROLLBACK.",

@@ -47,7 +47,7 @@ func (l *look) explainRecovery() *diagnose.Fault {
 	}
 	return &diagnose.Fault{
 		Kind: cause.Recovering, Confidence: incident.High,
-		Summary: fmt.Sprintf("%s has been in crash recovery for %s, and takes no connection until that ends; %s ago it logged “%s”",
+		Summary: fmt.Sprintf("%s has been in crash recovery for %s, and takes no connection until that ends. %s ago it logged “%s”",
 			l.Label, human.Duration(l.Now().Sub(l.Processes[0].Started)), human.Duration(l.Now().Sub(last.At)), progress),
 		Evidence: []diagnose.Evidence{diagnose.EvidenceOf(lines[0]), diagnose.EvidenceOf(last)}[max(2-len(lines), 0):],
 		Remedy:   "Let it finish. A smaller innodb_log_file_size (innodb_redo_log_capacity in MySQL) shortens the next recovery.",

@@ -73,7 +73,7 @@ func (l *look) explainLog(use diagnose.DiskUse) *diagnose.Fault {
 	case keepsMuch(backlog.Bytes):
 		fault := l.archiveFault(backlog, archiveSource)
 		if keepsMuch(largest.Kept) {
-			fault.Summary += fmt.Sprintf("; the replication slot %s keeps it too", largest.Name)
+			fault.Summary += fmt.Sprintf(". The replication slot %s keeps it too", largest.Name)
 		}
 		return fault
 	case keepsMuch(largest.Kept):

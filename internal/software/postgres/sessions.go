@@ -25,7 +25,7 @@ var Dialect = &database.Dialect{
 
 	CancelSQL:   "SELECT pg_cancel_backend(%d);",
 	EndSQL:      "SELECT pg_terminate_backend(%d);",
-	CancelLoses: "its transaction is rolled back, with whatever that has done so far",
+	CancelLoses: "Its transaction is rolled back, with whatever that has done so far",
 	LockRemedy:  "Set idle_in_transaction_session_timeout, and a lock_timeout for migrations.",
 	PreparedRemedy: "Find it in pg_prepared_xacts, ask its transaction manager for the outcome, and run COMMIT PREPARED or ROLLBACK PREPARED. " +
 		"A restart would not end it. If nothing needs two-phase commit, set max_prepared_transactions to 0.",

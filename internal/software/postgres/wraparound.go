@@ -110,7 +110,7 @@ func explainWraparound(l *look) *diagnose.Fault {
 	if statement, _, evidence, found := l.sessions.Query(holders[0].PID); found && holders[0].PID != 0 {
 		what, fault.Evidence = "the open transaction with "+statement, append(fault.Evidence, evidence)
 	}
-	fault.Summary += "; vacuum is held back by " + what
+	fault.Summary += ". Vacuum is held back by " + what
 	fault.Remedy = "End that transaction or drop that slot, and run VACUUM in that database. " +
 		"idle_in_transaction_session_timeout ends forgotten transactions, and max_prepared_transactions = 0 forbids prepared ones."
 	return fault

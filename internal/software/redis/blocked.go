@@ -187,7 +187,7 @@ func (l *look) blameSender(fault *diagnose.Fault) bool {
 		return false
 	}
 	fault.Culprit = slices.Collect(maps.Keys(suspects))[0]
-	fault.Summary += "; its client is probably " + fault.Culprit
+	fault.Summary += ". Its client is probably " + fault.Culprit
 	return true
 }
 

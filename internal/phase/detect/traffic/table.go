@@ -65,14 +65,25 @@ type Table struct {
 // NewTable returns an empty table.
 func NewTable() *Table { return &Table{routes: map[string]*route{}, seed: maphash.MakeSeed()} }
 
-// Count adds a request that was made after the time given.
-func (t *Table) Count(after time.Time, request web.Logged, hostName []byte) {
+// clientGaveUp is what a proxy logs for a request whose client stopped waiting.
+const clientGaveUp = 499
+
+// isServerError leaves out 501 and 505, which a scanner brings about with a method or a version of its own.
+func isServerError(status int) bool {
+	return status >= http.StatusInternalServerError && status != http.StatusNotImplemented && status != http.StatusHTTPVersionNotSupported
+}
+
+// ShowsFailure reports whether a request with this status has failed, if it had succeeded before.
+func ShowsFailure(status int) bool {
+	return isServerError(status) || status == http.StatusNotFound || status == http.StatusForbidden || status == clientGaveUp
+}
+
+// Count adds a request that was made after the time given, and reports whether it failed.
+func (t *Table) Count(after time.Time, request web.Logged, hostName []byte) (lost bool) {
 	status := request.Status
-	// A scanner brings about 501 and 505 with a method or a version of its own.
-	isError := status >= http.StatusInternalServerError && status != http.StatusNotImplemented && status != http.StatusHTTPVersionNotSupported
-	succeeded := status < http.StatusBadRequest && status >= http.StatusContinue
-	if !succeeded && !isError && status != http.StatusNotFound {
-		return
+	isError, succeeded := isServerError(status), status < http.StatusBadRequest && status >= http.StatusContinue
+	if !succeeded && !ShowsFailure(status) {
+		return false
 	}
 	target := maphash.Bytes(t.seed, request.Target) ^ maphash.Bytes(t.seed, hostName)
 	place, mark := &t.known[target%knownTargets], uint32(target>>32)|1
@@ -82,12 +93,15 @@ func (t *Table) Count(after time.Time, request web.Logged, hostName []byte) {
 	case succeeded && (status < http.StatusMultipleChoices || status == http.StatusNotModified):
 		*place = mark
 	case succeeded:
+	// These two are too common on a healthy route to raise an alarm.
+	case status == clientGaveUp, status == http.StatusForbidden:
+		return status == clientGaveUp || *place == mark
 	case *place == mark:
 		failed.status = status
 	case isError:
 		failed = failure{status, uint32(maphash.Bytes(t.seed, request.Client)^maphash.Bytes(t.seed, request.UserAgent)) | 1}
 	default:
-		return
+		return false
 	}
 
 	var section int
@@ -96,7 +110,7 @@ func (t *Table) Count(after time.Time, request web.Logged, hostName []byte) {
 	t.name = append(t.name[:section], anyRest...)
 	wider := t.route(succeeded)
 	if own == nil && (wider == nil || wider.outage == nil) {
-		return
+		return !succeeded
 	}
 	for _, r := range [...]*route{own, wider} {
 		if r == nil {
@@ -108,6 +122,7 @@ func (t *Table) Count(after time.Time, request web.Logged, hostName []byte) {
 			r.example = string(pathOf(request.Target[:min(len(request.Target), longestPath)]))
 		}
 	}
+	return !succeeded
 }
 
 // route returns the one with the name at hand. Only a success creates one.
