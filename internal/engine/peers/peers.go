@@ -128,6 +128,7 @@ func (p *Peers) exchange(ctx context.Context, timeout time.Duration) {
 	err := p.readAndPost(ctx)
 	// A connection that has been ended is no outage, if a new one works.
 	if err != nil && ctx.Err() == nil && !errors.Is(err, fleet.ErrUnavailable) {
+		p.posted = nil // the database may have been restored
 		err = p.readAndPost(ctx)
 	}
 	if err != nil {
