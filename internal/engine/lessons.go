@@ -13,38 +13,42 @@ import (
 // stepFilter says whether a plan may use a step.
 type stepFilter func(incident.Step) bool
 
-// applyLessons gives each finding its lesson, and puts a fix that held before one that did not.
-// diagnoseWith repeats the diagnosis with another filter.
-func (m *monitor) applyLessons(ctx context.Context, findings []incident.Finding, allowed stepFilter, diagnoseWith func(stepFilter) []incident.Finding) {
-	for n := range findings {
-		finding := &findings[n]
-		finding.Lesson = m.lessons.LessonFor(ctx, *finding)
-		held := learn.Preferred(*finding)
-		if len(held) == 0 {
-			continue
-		}
-		if plan := replan(*finding, held, allowed, diagnoseWith); plan != nil {
-			finding.Plan = plan
-		} else if step, ok := m.repeatable(ctx, *finding, held, allowed); ok {
-			finding.Plan = []incident.Step{step}
-		}
+// planner changes the plans of one diagnosis by what earlier incidents teach.
+type planner struct {
+	*monitor
+	allowed stepFilter
+	// diagnoseWith repeats the diagnosis with another filter.
+	diagnoseWith func(stepFilter) []incident.Finding
+}
+
+// applyLesson gives a finding its lesson, and puts a fix that held before one that did not.
+func (p planner) applyLesson(ctx context.Context, finding *incident.Finding) {
+	finding.Lesson = p.lessons.LessonFor(ctx, *finding)
+	held := learn.Preferred(*finding)
+	if len(held) == 0 {
+		return
+	}
+	if plan := p.fallback(*finding, held); plan != nil {
+		finding.Plan = plan
+	} else if step, ok := p.repeatable(ctx, *finding, held); ok {
+		finding.Plan = []incident.Step{step}
 	}
 }
 
-// replan asks the diagnosis what it would do without the steps that did not hold. It returns that plan if it begins with one that did.
+// fallback asks the diagnosis what it would do without the steps that did not hold, and returns that plan if it begins with one that did.
 // Only such a step has passed the diagnosis's own safeguards, and may run unattended.
-func replan(finding incident.Finding, held []incident.Step, allowed stepFilter, diagnoseWith func(stepFilter) []incident.Finding) []incident.Step {
+func (p planner) fallback(finding incident.Finding, held []incident.Step) []incident.Step {
 	if len(finding.Plan) == 0 {
 		return nil
 	}
-	again := diagnoseWith(func(step incident.Step) bool {
-		return !step.Same(finding.Plan[0]) && finding.Lesson.RecordOf(step).Setbacks == 0 && allowed(step)
+	again := p.diagnoseWith(func(step incident.Step) bool {
+		return !step.Same(finding.Plan[0]) && finding.Lesson.RecordOf(step).Setbacks == 0 && p.allowed(step)
 	})
 	for _, other := range again {
-		if other.Root != finding.Root || other.Cause.Kind != finding.Cause.Kind || len(other.Plan) == 0 || !allowed(other.Plan[0]) {
+		if other.Root != finding.Root || other.Cause.Kind != finding.Cause.Kind || len(other.Plan) == 0 {
 			continue
 		}
-		if slices.ContainsFunc(held, finding.Lesson.RecordOf(other.Plan[0]).Is) {
+		if first := other.Plan[0]; p.allowed(first) && slices.ContainsFunc(held, finding.Lesson.RecordOf(first).Is) {
 			return other.Plan
 		}
 	}
@@ -52,14 +56,14 @@ func replan(finding incident.Finding, held []incident.Step, allowed stepFilter, 
 }
 
 // repeatable finds a fix that held, and that the engine would not plan by itself. It always waits for approval.
-func (m *monitor) repeatable(ctx context.Context, finding incident.Finding, held []incident.Step, allowed stepFilter) (incident.Step, bool) {
+func (p planner) repeatable(ctx context.Context, finding incident.Finding, held []incident.Step) (incident.Step, bool) {
 	for _, step := range held {
 		// A later step of the plan needs those before it.
 		if !learn.CanRepeat(step) || slices.ContainsFunc(finding.Plan, step.Same) {
 			continue
 		}
-		step = remediate.Resolve(ctx, m.fixEnv(), step)
-		if allowed(step) {
+		step = remediate.Resolve(ctx, p.fixEnv(), step)
+		if p.allowed(step) {
 			step.AskBecause = "it held when the fault looked like this before, and this one may have another cause"
 			return step, true
 		}
@@ -82,7 +86,9 @@ func markRelapses(state *ledger.State, i *incident.Incident) {
 }
 
 // earlyWarnings takes the early warnings out of the symptoms. They need no walk, as nothing is at fault yet.
-func (m *monitor) earlyWarnings(s *snapshot, symptoms []incident.Symptom, allowed stepFilter) (found []incident.Finding, rest []incident.Symptom) {
+func (m *monitor) earlyWarnings(s *snapshot, symptoms []incident.Symptom, allowed stepFilter) ([]incident.Finding, []incident.Symptom) {
+	var found []incident.Finding
+	var rest []incident.Symptom
 	for _, symptom := range symptoms {
 		n := slices.IndexFunc(s.warnings, func(w incident.Warning) bool { return w.Key() == symptom.Key() })
 		if n < 0 {

@@ -228,7 +228,8 @@ func TestARemedyStaysOpenUntilItsSettingIsInForce(t *testing.T) {
 	remedy := open()[0]
 	contains(t, fmt.Sprint(remedy.Times, remedy.Found, remedy.Change), "2Restart=no"+change)
 	_, text := r.onlySkill()
-	contains(t, text, "- Open (on ", change, "`inspect_service(unit=\"gateway.service\")` shows it", "INC-2, a P0", "`restart_service` ended it")
+	contains(t, text, "- Open (on ", change)
+	contains(t, text, "`inspect_service(unit=\"gateway.service\")` shows it", "INC-2, a P0", "`restart_service` ended it")
 
 	r.Gateway.Set(func(unit *host.Unit) { unit.RestartPolicy = "on-failure" })
 	if got := open(); len(got) > 0 {
@@ -247,7 +248,8 @@ func TestTheRemedyForOldLogsIsAStanzaOfLogrotate(t *testing.T) {
 		{"# ours\r\n/other/a.log\r\n\"/data/*.log\"{\r\n daily\r\n rotate 7\r\n}\r\n", "Done (on 20"},
 	} {
 		r.WriteFile("/etc/logrotate.d/data", test.config, 0)
-		contains(t, must(r.engine.Learn(r.ctx, first))(t).Markdown, test.want, "`/etc/logrotate.d/data`", "the logs in `/data`", "`rotate 7`")
+		skill := must(r.engine.Learn(r.ctx, first))(t).Markdown
+		contains(t, skill, test.want, "`/etc/logrotate.d/data`", "the logs in `/data`", "`rotate 7`")
 	}
 }
 

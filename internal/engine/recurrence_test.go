@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/api/render"
 	"hermes-sre/internal/incident"
 )
 
@@ -62,6 +63,14 @@ func TestAFixThatFailedIsNotRunForAFaultThatLooksLikeAConfirmedOne(t *testing.T)
 	if lesson := i.Lesson; lesson.Cause != trueCause || lesson.Note != "Call Sam." || i.Confirmed != nil {
 		t.Errorf("the lesson is %+v", lesson)
 	}
+	diagnosis := render.Diagnosis(must(r.engine.Diagnose(r.ctx, api.DiagnoseRequest{}))(t))
+	contains(t, strings.Join(strings.Fields(diagnosis), " "), "confirmed then: "+trueCause, "The owner's note: Call Sam.")
+
+	r.Gateway.Mend()
+	r.Gateway.Restart()
+	r.watch(2 * time.Minute)
+	_, text = r.onlySkill()
+	contains(t, text, "Seen 2 times", "The engine takes it for `")
 }
 
 func TestARelapseIsTakenBackWhenTheLaterFaultHasAnotherCause(t *testing.T) {

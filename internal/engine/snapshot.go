@@ -140,12 +140,16 @@ func (m *monitor) explain(ctx context.Context, s *snapshot, symptoms []incident.
 	findings := m.withFleet(groupInstances(report.Findings, s), symptoms)
 	warnings = slices.DeleteFunc(warnings, func(warning incident.Finding) bool { return s.isTooLate(warning, findings) })
 	report.Findings = slices.Concat(findings, warnings)
-	if s.storeErr == nil {
-		m.applyLessons(ctx, report.Findings, allowed, func(allowed stepFilter) []incident.Finding {
-			in.Allowed = allowed
-			again, _ := diagnose.Explain(ctx, in, local) // A round whose context has ended is dropped.
-			return groupInstances(again.Findings, s)
-		})
+	if s.storeErr != nil {
+		return report, err
+	}
+	planner := planner{monitor: m, allowed: allowed, diagnoseWith: func(allowed stepFilter) []incident.Finding {
+		in.Allowed = allowed
+		again, _ := diagnose.Explain(ctx, in, local) // A round whose context has ended is dropped.
+		return groupInstances(again.Findings, s)
+	}}
+	for n := range report.Findings {
+		planner.applyLesson(ctx, &report.Findings[n])
 	}
 	return report, err
 }

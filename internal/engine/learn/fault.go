@@ -28,6 +28,24 @@ func faultOf(finding incident.Finding) fault {
 	return f
 }
 
+// filedUnder gives the fault whose skill tells of an incident. One that looked like an incident with a confirmed cause goes with that,
+// or it would start a new skill with the engine's wrong cause.
+func filedUnder(i *incident.Incident, among []*incident.Incident) fault {
+	if i.Confirmed == nil && i.Lesson != nil {
+		for _, other := range among {
+			if other.ID == i.Lesson.CauseFrom && other.Overruled() {
+				return faultOf(other.Finding)
+			}
+		}
+	}
+	return faultOf(i.Finding)
+}
+
+// leadOf picks the incident that speaks for a fault: the newest in which the engine was shown wrong, or else the newest.
+func leadOf(past []*incident.Incident) *incident.Incident {
+	return past[max(slices.IndexFunc(past, (*incident.Incident).Overruled), 0)]
+}
+
 // looksLike reports whether the engine sees in a finding what it saw in an earlier incident.
 func looksLike(finding incident.Finding, earlier *incident.Incident) bool {
 	// Where the engine finds no cause, or found the wrong one, only the symptoms say anything.
@@ -58,7 +76,8 @@ func IsRelapse(earlier, later *incident.Incident) bool {
 	case earlier.Root != later.Root, kind == cause.Stopped, kind == cause.Masked, isAnotherChange(earlier, later):
 		return false
 	case earlier.Overruled() || later.Overruled():
-		return earlier.Overruled() && later.Overruled() && earlier.Confirmed.Culprit != "" && sameCulprit(*earlier.Confirmed, *later.Confirmed)
+		both := earlier.Overruled() && later.Overruled()
+		return both && earlier.Confirmed.Culprit != "" && sameCulprit(*earlier.Confirmed, *later.Confirmed)
 	case kind == cause.Unknown && !sharesSymptom(later.Finding, earlier):
 		return false
 	case earlier.Cause.Kind == later.Cause.Kind:
@@ -84,7 +103,8 @@ func sameCulprit(a, b incident.Cause) bool {
 // isAnotherChange reports whether the later incident comes from a new edit or release, and not from the one that was put back.
 func isAnotherChange(earlier, later *incident.Incident) bool {
 	return slices.ContainsFunc(later.Plan, func(step incident.Step) bool {
-		return step.GoesBack() && !slices.ContainsFunc(earlier.Fixes, func(fix incident.Fix) bool { return fix.Same(step) && fix.From == step.From })
+		putBack := func(fix incident.Fix) bool { return fix.Same(step) && fix.From == step.From }
+		return step.GoesBack() && !slices.ContainsFunc(earlier.Fixes, putBack)
 	})
 }
 

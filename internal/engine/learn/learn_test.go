@@ -180,7 +180,8 @@ func TestASkillOfTheFirstReleaseGainsTheNewPassagesAndKeepsItsEdits(t *testing.T
 		skills := learn.SkillDirIn(t.TempDir())
 		file := skills.Path("prevent-shop-down")
 		const written = `{"seen": "Seen 1 time, last on 2026-01-01 (INC-1).", "signs": "- 'shop.service' is not running.",
-			"worked": "- 'restart_service' on 'shop.service': 1 verified.", "failed": "None so far.", "remedy": "Mend the fault in the program."}`
+			"worked": "- 'restart_service' on 'shop.service': 1 verified.",
+			"failed": "None so far.", "remedy": "Mend the fault in the program."}`
 		err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755),
 			os.WriteFile(file, []byte(strings.NewReplacer("'", "`", "\n", newline).Replace(firstRelease)), 0o644),
 			os.WriteFile(filepath.Join(filepath.Dir(file), ".written.json"), []byte(strings.ReplaceAll(written, "'", "`")), 0o644))
@@ -190,7 +191,8 @@ func TestASkillOfTheFirstReleaseGainsTheNewPassagesAndKeepsItsEdits(t *testing.T
 		i := resolved("unit:shop.service", "killed", restart("shop.service", incident.Verified))
 		draft := hosttest.Must(learn.Draft([]*incident.Incident{i, i}, learn.Facts{}))(t)
 		for range 2 {
-			if notes := skills.Notes(draft); !strings.HasPrefix(notes, "`get_logs") || !strings.HasSuffix(notes, "ask Sam. Drain it first.") {
+			notes := skills.Notes(draft)
+			if !strings.HasPrefix(notes, "`get_logs") || !strings.HasSuffix(notes, "ask Sam. Drain it first.") {
 				t.Errorf("the owner's notes are %q", notes)
 			}
 			text, _, err := skills.Put(draft)

@@ -34,11 +34,6 @@ func (l *Lessons) inputFor(ctx context.Context, finding incident.Finding) diagno
 	return all.Programs.Input(l.machine, l.clock, cfg, poll)
 }
 
-// leadOf picks the incident that speaks for a fault: the newest in which the engine was shown wrong, or else the newest.
-func leadOf(past []*incident.Incident) *incident.Incident {
-	return past[max(slices.IndexFunc(past, (*incident.Incident).Overruled), 0)]
-}
-
 // checkRemedies reads the settings that would prevent a fault. For a cause that replaced the engine's,
 // those are the known settings that its approved remedy names.
 func (l *Lessons) checkRemedies(ctx context.Context, past []*incident.Incident) []diagnose.CheckedRemedy {
@@ -108,7 +103,7 @@ func (l *Lessons) ReviewRemedies(ctx context.Context) (open []api.OpenRemedy) {
 		if remedy := l.openRemedy(past, checked); len(past) > 1 && remedy.Change != "" {
 			open = append(open, remedy)
 		}
-		if len(checked) > 0 && past[0].Ended() && l.existingSkill(faultOf(past[0].Finding)) != "" {
+		if len(checked) > 0 && past[0].Ended() && l.existingSkill(leadOf(past)) != "" {
 			_, _ = l.writeSkill(ctx, past[0]) // The skill then keeps the date of its last check.
 		}
 	}
@@ -123,10 +118,11 @@ func (l *Lessons) recentFaults(ctx context.Context) (faults [][]*incident.Incide
 		if l.clock.Now().Sub(i.OpenedAt) > recurrencePeriod || i.FromAnotherHost() || i.Cause.Kind == incident.EarlyWarningCause {
 			continue
 		}
-		n, seen := places[faultOf(i.Finding)]
+		f := filedUnder(i, incidents)
+		n, seen := places[f]
 		if !seen {
 			n, faults = len(faults), append(faults, nil)
-			places[faultOf(i.Finding)] = n
+			places[f] = n
 		}
 		faults[n] = append(faults[n], i)
 	}

@@ -89,7 +89,7 @@ type draft struct {
 	shownAs   fault
 	incidents []*incident.Incident
 	lead      *incident.Incident
-	// seenAs is the kind that the engine gave the lead.
+	// seenAs is the kind that the engine gave the lead. Where that was wrong, it is the one that a recurrence gets at first.
 	seenAs cause.Kind
 }
 
@@ -97,7 +97,14 @@ func newDraft(incidents []*incident.Incident, facts Facts) draft {
 	lead := leadOf(incidents)
 	served := lead.Finding
 	served.Root = cmp.Or(served.Server, served.Root)
-	return draft{facts, faultOf(lead.Finding), faultOf(served), incidents, lead, all.Programs.Causes().Named(lead.Cause.Kind)}
+	kind := lead.Cause.Kind
+	if lead.Overruled() {
+		kind = cmp.Or(lead.FirstDiagnosis.Kind, kind)
+	}
+	return draft{
+		Facts: facts, fault: faultOf(lead.Finding), shownAs: faultOf(served),
+		incidents: incidents, lead: lead, seenAs: all.Programs.Causes().Named(kind),
+	}
 }
 
 func (d draft) content() skillContent {
@@ -174,13 +181,13 @@ func (d draft) checks() []string {
 		call := fmt.Sprintf("`%s` shows it.", d.shownAs.callOf(cmp.Or(d.seenAs.Call, cause.GetChanges)))
 		return []string{strings.TrimSpace(call + " " + d.seenAs.Tell)}
 	}
-	lines := []string{fmt.Sprintf("To the engine it looks like this: %s. Compare with the evidence in `get_incident(incident_id=%q)`.",
-		d.kindInWords(), d.lead.ID)}
+	lines := []string{fmt.Sprintf("The engine takes it for `%s`. Compare with the evidence in `get_incident(incident_id=%q)`.",
+		d.seenAs.Name, d.lead.ID)}
 	if tool := toolThatShowed(*d.lead.Confirmed); tool != "" {
 		lines = append(lines, fmt.Sprintf("`%s` showed the cause then, and the evidence has its arguments.", tool))
 	}
 	if d.seenAs.Tell != "" {
-		lines = append(lines, "The engine is right only if this holds: "+d.seenAs.Tell)
+		lines = append(lines, fmt.Sprintf("The signs of a true `%s`: %s", d.seenAs.Name, d.seenAs.Tell))
 	}
 	return lines
 }

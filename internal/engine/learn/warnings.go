@@ -134,7 +134,8 @@ func Alert(warning incident.Warning, symptom incident.Symptom, host string, allo
 		Symptoms: []incident.Symptom{symptom}, Root: fmt.Sprintf("warning:%s %s", symptom.Kind, symptom.Subject), Plan: []incident.Step{},
 		Cause: incident.Cause{
 			Kind: incident.EarlyWarningCause, Culprit: symptom.Subject, Confidence: incident.Medium, Remedy: warning.Remedy,
-			Summary: fmt.Sprintf("%.120s, which is how %s began; %.150s was at fault then. Nothing has failed yet.", symptom.Before.Text, warning.From, warning.Culprit),
+			Summary: fmt.Sprintf("%.120s, which is how %s began; %.150s was at fault then. Nothing has failed yet.",
+				symptom.Before.Text, warning.From, warning.Culprit),
 			Evidence: []incident.Evidence{
 				{ID: "e1", Source: "measurement", Text: symptom.Before.Text},
 				{ID: "e2", Source: "history", Text: lesson},

@@ -64,7 +64,8 @@ func (v *Server) busiestPool() (highest float64, text string) {
 		most := max(p.size(), int(numberIn(limits[p.name].Value)))
 		busy := min(len(p.sample().accepted), most)
 		if percent := 100 * float64(busy) / float64(most); percent >= highest {
-			highest, text = percent, fmt.Sprintf("%s has %d of its %s busy (%s)", p.label(), busy, human.Count(most, "worker"), v.Workers.Setting)
+			highest = percent
+			text = fmt.Sprintf("%s has %d of its %s busy (%s)", p.label(), busy, human.Count(most, "worker"), v.Workers.Setting)
 		}
 	}
 	return highest, text

@@ -42,7 +42,8 @@ func (l *Look) measure() {
 		if oldest.For == 0 || l.Outside {
 			return 0, l.server.Label + " has no idle transaction"
 		}
-		return 100 * oldest.For.Seconds() / forgottenAfter.Seconds(), fmt.Sprintf("in %s, session %d of %s has been idle in a transaction for %s",
+		percent := 100 * oldest.For.Seconds() / forgottenAfter.Seconds()
+		return percent, fmt.Sprintf("in %s, session %d of %s has been idle in a transaction for %s",
 			l.server.Label, oldest.ID, l.client(oldest).Name, human.Duration(oldest.For))
 	})
 }

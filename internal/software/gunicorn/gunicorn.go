@@ -37,6 +37,6 @@ var Program = &software.Program{
 	Inspect: diagnose.PoolState,
 	Remedies: []diagnose.Remedy{{
 		Prevents: cause.Table{cause.MemoryLeak, cause.OOMKilled}, Name: "max-requests", Value: "1000", Read: diagnose.InConfig,
-		Change: "Add `--{name} {value} --max-requests-jitter 100` to gunicorn's command, so that it replaces a worker before that has grown.",
+		Change: "Add `--{name} {value} --max-requests-jitter 100` to gunicorn's command, so that no worker lives long enough to grow.",
 	}},
 }

@@ -24,12 +24,13 @@ const (
 var Program = &software.Program{
 	Facts: program.Facts{Name: "logrotate"},
 	Remedies: []diagnose.Remedy{{
-		Prevents: cause.Table{cause.OldLogs}, For: diagnose.Anything, Name: "rotate", Value: "7", Accepts: diagnose.AtMost(14), Read: forDirectory,
+		Prevents: cause.Table{cause.OldLogs}, For: diagnose.Anything,
+		Name: "rotate", Value: "7", Accepts: diagnose.AtMost(14), Read: forDirectory,
 		Change: "In logrotate ({file}), give the logs in {subject} a stanza with `daily`, `{name} {value}`, `compress` and `missingok`.",
 	}, {
 		Prevents: cause.Table{cause.LargeLog}, For: diagnose.Anything, Name: "maxsize", Value: "100M", Read: forLog,
-		Change: "In logrotate ({file}), give the log in {subject} a stanza with `{name} {value}`, `rotate 7`, `compress` and `copytruncate`. " +
-			"Run logrotate hourly if the log grows that fast.",
+		Change: "In logrotate ({file}), give the log in {subject} a stanza with `{name} {value}`, `rotate 7`, " +
+			"`compress` and `copytruncate`. Run logrotate hourly if the log grows that fast.",
 	}},
 }
 

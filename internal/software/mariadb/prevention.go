@@ -19,13 +19,15 @@ var remedies = []diagnose.Remedy{{
 	Prevents: cause.Table{database.LockQueue}, Name: "lock_wait_timeout", Value: "30", Accepts: diagnose.AtMost(300), Read: readVariable,
 	Change: inConfig + ", so that a migration gives up before others queue behind it.",
 }, {
-	Prevents: cause.Table{database.ConnectionsUsedUp}, Name: "wait_timeout", Value: "600", Accepts: diagnose.AtMost(3600), Read: readVariable,
+	Prevents: cause.Table{database.ConnectionsUsedUp},
+	Name:     "wait_timeout", Value: "600", Accepts: diagnose.AtMost(3600), Read: readVariable,
 	Change: inConfig + ", so that it closes connections that were left open.",
 }, {
 	Prevents: cause.Table{database.LongQuery, TemporaryTables}, Name: "max_statement_time", Value: "60", Read: readStatementLimit,
 	Change: inConfig + ". MySQL has `max_execution_time = 60000` instead.",
 }, {
-	Prevents: cause.Table{BinaryLogs}, Name: "binlog_expire_logs_seconds", Value: "259200", Accepts: diagnose.AtMost(7 * day), Read: readVariable,
+	Prevents: cause.Table{BinaryLogs},
+	Name:     "binlog_expire_logs_seconds", Value: "259200", Accepts: diagnose.AtMost(7 * day), Read: readVariable,
 	Change: inConfig + ". That is three days, which must cover the time between two backups, and a replica's longest absence.",
 }, {
 	Prevents: cause.Table{BlockedHost}, Name: "max_connect_errors", Value: "10000", Accepts: isGenerous, Read: readVariable,

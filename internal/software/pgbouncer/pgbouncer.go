@@ -40,6 +40,6 @@ var Program = &software.Program{
 	Causes:  cause.Table{Paused},
 	Remedies: []diagnose.Remedy{{
 		Prevents: cause.Table{database.ConnectionsUsedUp}, Name: "idle_transaction_timeout", Value: "60", Read: readSetting,
-		Change: "Set `{name} = {value}` in {file}, and reload PgBouncer, so that a transaction that was left open gives its connection back.",
+		Change: "Set `{name} = {value}` in {file}, and reload PgBouncer, so that it ends a transaction that was left open.",
 	}},
 }

@@ -45,7 +45,8 @@ var Program = &software.Program{
 const inPool = "Set `{name} = {value}` in {file}, and reload php-fpm"
 
 var remedies = []diagnose.Remedy{{
-	Prevents: cause.Table{cause.WorkersStuck, cause.WaitingOnDependency}, Name: "request_terminate_timeout", Value: "60s", Read: diagnose.InConfig,
+	Prevents: cause.Table{cause.WorkersStuck, cause.WaitingOnDependency},
+	Name:     "request_terminate_timeout", Value: "60s", Read: diagnose.InConfig,
 	Change: inPool + ", so that it ends a request that is stuck.",
 }, {
 	Prevents: cause.Table{cause.WorkersBusy}, Name: "pm.max_children", Value: "20", Raise: true, Read: diagnose.InConfig,
