@@ -90,7 +90,10 @@ func (s smtpServer) options(ctx context.Context) []mail.Option {
 	// This host's own server seldom has a certificate for "localhost", and it is given no password.
 	settings := &tls.Config{ServerName: s.host, MinVersion: tls.VersionTLS12, InsecureSkipVerify: s.startTLS == mail.TLSOpportunistic}
 	dial := new(net.Dialer).DialContext
-	options := []mail.Option{mail.WithPort(s.port), mail.WithTimeout(smtpTimeout), mail.WithTLSPolicy(s.startTLS), mail.WithTLSConfig(settings)}
+	options := []mail.Option{
+		mail.WithPort(s.port), mail.WithTimeout(smtpTimeout), mail.WithTLSPolicy(s.startTLS), mail.WithTLSConfig(settings),
+		mail.WithoutSMTPUTF8(), // a mail that asks for it may bounce at a later server that lacks it
+	}
 	if s.implicitTLS {
 		dial, options = (&tls.Dialer{Config: settings}).DialContext, append(options, mail.WithSSL())
 	}
