@@ -55,7 +55,7 @@ func newSetupCommand(app *app) *cobra.Command {
 	flags.StringVar(&c.options.Deliver, "deliver", "", "the `CHAT` for pages and reports: a home channel, as telegram, or telegram:12345")
 	flags.StringArrayVar(&c.allow, "allow", nil, "add `LIST=ENTRY` to the allow-list, as restart_services=nginx; it may be repeated")
 	flags.StringVar(&c.briefingAt, "briefing", "", "send the briefing at `HH:MM` in Hermes's time zone (08:00 at first)")
-	flags.BoolVar(&c.approveInChat, "approve-in-chat", false, "let the chat approve fixes; on with a chat, unless this or the config says false")
+	flags.BoolVar(&c.approveInChat, "approve-in-chat", false, "let the chat approve fixes (on, unless the config says false)")
 	flags.StringVar(&c.options.Hermes.Home, "hermes-home", "", "Hermes's `DIRECTORY`, or that of a profile, if not ~/.hermes")
 	flags.StringVar(&c.options.Hermes.Command, "hermes-command", "", "the `PATH` of hermes, if it is in no usual place")
 	flags.BoolVar(&c.options.NoHermes, "no-hermes", false, "set up the watchdog alone, and leave any Hermes as it is")

@@ -8,7 +8,8 @@ import (
 )
 
 func TestGoingOnCallKeepsWhatIsSetUp(t *testing.T) {
-	const jobs = `{"jobs": [{"id": "1", "name": "sre-hourly", "script": "sre-hourly.sh", "schedule_display": "every 10m", "deliver": "slack:#ops"},
+	const jobs = `{"jobs": [
+		{"id": "1", "name": "sre-hourly", "script": "sre-hourly.sh", "schedule_display": "every 10m", "deliver": "slack:#ops"},
 		{"id": "2", "name": "sre-briefing", "script": "sre-briefing.sh", "schedule_display": "30 6 * * *", "deliver": "slack:#ops"}]}`
 	const oneHome, twoHomes = "TELEGRAM_HOME_CHANNEL=1\n", "TELEGRAM_HOME_CHANNEL=1\nSLACK_HOME_CHANNEL=2\n"
 	for name, c := range map[string]struct{ jobs, variables, deliver, pagedTo, chat, changes string }{
@@ -17,7 +18,7 @@ func TestGoingOnCallKeepsWhatIsSetUp(t *testing.T) {
 		"the chat of the pages": {"{}", oneHome, "", "ntfy:a", "ntfy:a", "(every 60m, delivered to ntfy:a) (0 8 * * *, delivered to ntfy:a)"},
 		"the chat of the jobs":  {jobs, oneHome, "", "", "slack:#ops", ""},
 		"jobs that go apart":    {jobs, oneHome, "", "telegram", "telegram", ""},
-		"a move":                {jobs, oneHome, "telegram", "slack", "telegram", "(every 10m, delivered to telegram) (30 6 * * *, delivered to telegram)"},
+		"a move":                {jobs, oneHome, "ntfy", "slack", "ntfy", "(every 10m, delivered to ntfy) (30 6 * * *, delivered to ntfy)"},
 	} {
 		h, wanted := newHome(t, ""), setup()
 		h.write("cron/jobs.json", c.jobs)

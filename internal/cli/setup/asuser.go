@@ -17,9 +17,6 @@ import (
 	"hermes-sre/internal/text/redact"
 )
 
-// Root neither reads nor writes Hermes's directory, where any path may be a link to a file of root's.
-// It starts this program again as the account, which is both ends of this file.
-
 // UserCommand is the hidden command under `hermes` that runs ServeUser.
 const UserCommand = "go-on-call"
 
@@ -66,7 +63,8 @@ func ServeUser(ctx context.Context, machine host.Processes, in io.Reader, out io
 	return json.NewEncoder(out).Encode(answer)
 }
 
-// ask is root's end of ServeUser.
+// ask starts this program again as the account, to run ServeUser. Root itself neither reads nor writes Hermes's directory,
+// where any path may be a link to a file of root's.
 func (a *agent) ask(ctx context.Context, dryRun bool) (reply, error) {
 	a.wanted.DryRun = dryRun
 	input, _ := json.Marshal(a.wanted) // plain strings

@@ -18,7 +18,7 @@ import (
 	"hermes-sre/internal/host"
 )
 
-// gatewayTimeout is long, since a gateway first finishes the conversations that it is in.
+// gatewayTimeout is long, since a gateway waits for its running tasks to end, and starts slowly on a busy host.
 const gatewayTimeout = 3 * time.Minute
 
 // gatewayUnit is the service whose main process is the gateway.

@@ -35,9 +35,11 @@ func (s *Setup) findHermes(ctx context.Context) error {
 	named := cmp.Or(given.User, configured.User)
 	a := &agent{Hermes: config.Hermes{User: cmp.Or(named, os.Getenv("SUDO_USER"), "root"), Home: cmp.Or(given.Home, configured.Home)}}
 	a.wanted = s.request(cmp.Or(given.Command, configured.Command))
-	if _, err := user.Lookup(a.User); err != nil && named != "" {
-		return fmt.Errorf("%q is no account here; name the one that runs Hermes with --hermes-user", named)
-	} else if err != nil { // such as a person from a directory service
+	if _, err := user.Lookup(a.User); err != nil {
+		if named != "" {
+			return fmt.Errorf("%q is no account here; name the one that runs Hermes with --hermes-user", named)
+		}
+		// The person who ran sudo may be known only to a directory service.
 		s.noteNoHermes("")
 		return nil
 	}
@@ -47,7 +49,8 @@ func (s *Setup) findHermes(ctx context.Context) error {
 		s.noteNoHermes(named)
 		return nil
 	case errors.Is(err, hermes.ErrNoCommand):
-		return fmt.Errorf("%s has no `hermes` in ~/.local/bin, /usr/local/bin or /usr/bin; give its path with --hermes-command", a.User)
+		err = errors.New("there is no `hermes` in ~/.local/bin, /usr/local/bin or /usr/bin; give its path with --hermes-command")
+		fallthrough
 	case err != nil:
 		return fmt.Errorf("cannot set up the Hermes of %s: %w\nNothing was changed. To set up the watchdog alone, add --no-hermes", a.User, err)
 	}

@@ -88,7 +88,7 @@ func checkCaller() error {
 		return fmt.Errorf("cannot find this program's own path: %w", err)
 	}
 	if err := safefile.RootOnly(self); err != nil {
-		return fmt.Errorf("%w\nNothing was changed. Install the program with `sudo ./install.sh` or from the .deb, and run setup from that copy", err)
+		return fmt.Errorf("%w\nNothing was changed. Install with `sudo ./install.sh` or the .deb, and run setup from that copy", err)
 	}
 	return nil
 }
@@ -122,20 +122,6 @@ func (s *Setup) Apply(ctx context.Context, service api.Engine) error {
 		s.Health = &health
 	}
 	return err
-}
-
-func (s *Setup) sendTestPage(ctx context.Context, service api.Engine) {
-	results, err := op.TestChannels.Call(ctx, service, api.ChannelQuery{})
-	if err != nil {
-		s.leave("No page reaches anybody: %v. Add a line such as NTFY_URL=https://ntfy.sh/TOPIC to %s, and run setup again.",
-			err, install.SecretsPath)
-	}
-	s.Pages = append(s.Pages, results...)
-	for _, result := range results {
-		if !result.Delivered {
-			s.fail("The channel %s does not work: %s. Correct that, and run `sudo hermes-sre notify test`.", result.Name, result.Error)
-		}
-	}
 }
 
 func (s *Setup) leave(format string, args ...any) {

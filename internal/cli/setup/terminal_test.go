@@ -48,9 +48,8 @@ func TestTheAccountsWordsCannotSteerRootsTerminal(t *testing.T) {
 	}}
 	answer.clean()
 	step, result := answer.Result.Steps[0], answer.Result
-	for _, text := range []string{answer.Chat, answer.Error, result.Home, string(step.Change), step.What, result.Warnings[0], result.Backups[0]} {
-		if strings.ContainsAny(text, "\x1b\n") {
-			t.Errorf("got %q", text)
-		}
+	text := answer.Chat + answer.Error + result.Home + string(step.Change) + step.What + result.Warnings[0] + result.Backups[0]
+	if strings.ContainsAny(text, "\x1b\n") {
+		t.Errorf("got %q", text)
 	}
 }
