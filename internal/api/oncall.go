@@ -57,6 +57,8 @@ type Briefing struct {
 	ApproveInChat bool `json:"approve_in_chat,omitempty"`
 	// Remedies has the most frequent fault first.
 	Remedies []OpenRemedy `json:"remedies,omitempty"`
+	// Victims holds the ids of the incidents that a fleet's briefing tells only under their culprit, on another host.
+	Victims []string `json:"victims,omitempty"`
 }
 
 // Brief is an incident in a line. A fault that only the briefing has seen has no id.

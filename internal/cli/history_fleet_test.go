@@ -88,7 +88,8 @@ func TestReportsCoverTheFleet(t *testing.T) {
 
 	s.store(victim)
 	s.run(0, "briefing", "INC-2")
-	if briefing := s.run(0, "briefing --fleet", "INC-1", "db1", "backup", "web1"); strings.Contains(briefing, "INC-2") {
+	briefing := s.run(0, "briefing --fleet", "db1 has 1 open incident", "backup", "1 incident caused by another host")
+	if strings.Contains(briefing, "INC-2") {
 		t.Errorf("the victim is told as a fault of its own:\n%s", briefing)
 	}
 

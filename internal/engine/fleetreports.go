@@ -32,12 +32,13 @@ func (e *Engine) FleetBriefing(ctx context.Context, _ api.Nothing) ([]api.Briefi
 		if err != nil {
 			return nil, err
 		}
-		recorded, faults := byHost(copies), byHost(incident.Fold(copies))
+		faults, victims := foldByHost(copies)
 		briefings := []api.Briefing{}
 		for _, member := range status.Hosts {
 			b := briefingOfCopies(member, faults[member.Host], now)
+			b.Victims = victims[member.Host]
 			if member.Host == e.config().HostName {
-				b = e.withOwnBriefing(ctx, b, recorded[member.Host])
+				b = e.withOwnBriefing(ctx, b)
 			}
 			briefings = append(briefings, b)
 		}
@@ -45,12 +46,21 @@ func (e *Engine) FleetBriefing(ctx context.Context, _ api.Nothing) ([]api.Briefi
 	})
 }
 
-func byHost(incidents []*incident.Incident) map[string][]*incident.Incident {
-	on := map[string][]*incident.Incident{}
-	for _, i := range incidents {
-		on[i.Host] = append(on[i.Host], i)
+// foldByHost gives each host's faults, and the ids of its victims. A victim for which a fix ran is told as a fault too.
+func foldByHost(all []*incident.Incident) (faults map[string][]*incident.Incident, victims map[string][]string) {
+	folded := map[string]*incident.Incident{}
+	for _, i := range incident.Fold(all) {
+		folded[incident.Ref(i.Host, i.UID)] = i
 	}
-	return on
+	faults, victims = map[string][]*incident.Incident{}, map[string][]string{}
+	for _, i := range all {
+		if fault := folded[incident.Ref(i.Host, i.UID)]; fault != nil || len(i.Ran()) > 0 {
+			faults[i.Host] = append(faults[i.Host], cmp.Or(fault, i))
+		} else {
+			victims[i.Host] = append(victims[i.Host], i.ID)
+		}
+	}
+	return faults, victims
 }
 
 func briefingOfCopies(member api.FleetHost, faults []*incident.Incident, now time.Time) api.Briefing {
@@ -84,19 +94,12 @@ func briefingOfCopies(member api.FleetHost, faults []*incident.Incident, now tim
 }
 
 // withOwnBriefing prefers this host's own briefing, which is measured, and leaves its victims out as the copy does.
-func (e *Engine) withOwnBriefing(ctx context.Context, copied api.Briefing, recorded []*incident.Incident) api.Briefing {
+func (e *Engine) withOwnBriefing(ctx context.Context, copied api.Briefing) api.Briefing {
 	own, err := e.Briefing(ctx, api.Nothing{})
 	if err != nil {
 		return copied
 	}
-	isVictim := map[string]bool{}
-	for _, i := range recorded {
-		isVictim[i.ID] = true
-	}
-	for _, fault := range slices.Concat(copied.Open, copied.Ended) {
-		delete(isVictim, fault.ID)
-	}
-	own.Open = slices.DeleteFunc(own.Open, func(b api.Brief) bool { return isVictim[b.ID] })
-	own.Ended = slices.DeleteFunc(own.Ended, func(b api.Brief) bool { return isVictim[b.ID] })
+	isVictim := func(b api.Brief) bool { return slices.Contains(copied.Victims, b.ID) }
+	own.Open, own.Ended, own.Victims = slices.DeleteFunc(own.Open, isVictim), slices.DeleteFunc(own.Ended, isVictim), copied.Victims
 	return own
 }

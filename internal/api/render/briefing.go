@@ -50,12 +50,13 @@ func Briefing(briefings ...api.Briefing) string {
 	briefings = slices.Clone(briefings)
 	slices.SortStableFunc(briefings, func(a, b api.Briefing) int { return cmp.Compare(urgency(a), urgency(b)) })
 	tasks := tasksOf(briefings)
+	briefings, affected := setVictimsAside(briefings)
 	briefings, quiet := setQuietAside(briefings)
 	var hosts []string
 	var ending string
 	fits := func() bool { return utf8.RuneCountInString(strings.Join(hosts, "")+ending) <= longestBriefing }
 	for _, d := range details {
-		hosts, ending = nil, quiet+today(tasks, d)
+		hosts, ending = nil, affected+quiet+today(tasks, d)
 		for n := 0; n < len(briefings) && fits(); n++ {
 			text := briefingOf(briefings[n], d)
 			if n > 0 && d.items > 0 {
@@ -88,7 +89,23 @@ func urgency(b api.Briefing) string {
 }
 
 func isQuiet(b api.Briefing) bool {
-	return b.Status == api.Healthy && len(b.Open)+len(b.Ended)+len(gaps(b)) == 0
+	return b.Status == api.Healthy && len(b.Open)+len(b.Ended)+len(b.Victims)+len(gaps(b)) == 0
+}
+
+// setVictimsAside replaces the hosts that only suffered from the faults of others with one line, if there are many.
+func setVictimsAside(briefings []api.Briefing) (others []api.Briefing, line string) {
+	var names []string
+	for _, b := range briefings {
+		if len(b.Victims) > 0 && len(b.Open)+len(b.Ended)+len(gaps(b)) == 0 {
+			names = append(names, inChat(b.Host))
+		} else {
+			others = append(others, b)
+		}
+	}
+	if len(names) <= mostQuietHosts {
+		return briefings, ""
+	}
+	return others, fmt.Sprintf("\n%s only suffered from these faults: %s.\n", human.Count(len(names), "host"), human.List(names, mostQuietHosts))
 }
 
 // setQuietAside replaces the hosts that have nothing to tell with one line, if there are many.
@@ -153,16 +170,22 @@ func stateOf(b api.Briefing) string {
 func dayOf(b api.Briefing) string {
 	period := "Last 24 h"
 	switch {
-	case b.NeverWatched && len(b.Open)+len(b.Ended) == 0:
+	case b.NeverWatched && len(b.Open)+len(b.Ended)+len(b.Victims) == 0:
 		return "It has not been watched yet"
 	case b.WatchedSince.After(b.From):
 		period = "Since watching began at " + prose.Minute(b.WatchedSince, b.At)
 	}
-	facts := []string{human.Count(len(b.Ended), "incident") + " ended"}
-	if len(b.Ended)+len(b.Open) == 0 {
-		facts = []string{"no incident recorded"}
-	} else if len(b.Ended) == 0 {
-		facts = []string{"no other incident"}
+	var facts []string
+	switch {
+	case len(b.Ended) > 0:
+		facts = append(facts, human.Count(len(b.Ended), "incident")+" ended")
+	case len(b.Open)+len(b.Victims) == 0:
+		facts = append(facts, "no incident recorded")
+	case len(b.Victims) == 0:
+		facts = append(facts, "no other incident")
+	}
+	if len(b.Victims) > 0 {
+		facts = append(facts, human.Count(len(b.Victims), "incident")+" caused by another host")
 	}
 	if ran := len(runsOf(b)); ran > 0 {
 		facts = append(facts, human.Count(ran, "fix")+" ran")

@@ -48,3 +48,15 @@ func TestGateHoldsEveryFieldToOneWord(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestABriefingTellsTheVictimsOfOneFaultInOneLine(t *testing.T) {
+	fault := api.Brief{Due: api.Due{ID: "INC-1", Severity: incident.P0}, Title: "redis-server is down"}
+	briefings := []api.Briefing{{Host: "db1", Status: api.Unhealthy, Open: []api.Brief{fault}}}
+	for n := range 200 {
+		briefings = append(briefings, api.Briefing{Host: fmt.Sprint("app", n), Status: api.Unhealthy, Victims: []string{"INC-1"}})
+	}
+	text := render.Briefing(briefings...)
+	if !strings.Contains(text, fault.Title) || !strings.Contains(text, "200 hosts only suffered from these faults: app0, app1, app2 and 197 more.") {
+		t.Error(text)
+	}
+}
