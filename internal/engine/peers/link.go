@@ -128,7 +128,7 @@ func (p *Peers) linkAlone(peer string, c incident.Cause) link {
 	if peer == p.databaseHost() {
 		words = peer + " is down or cut off: it does not answer, and nor does the fleet's database, which runs on it"
 	}
-	return link{peer: peer, host: peer, state: incident.HostUnknown, culprit: peer, words: words, confidence: incident.Medium, pagesItself: true}
+	return link{peer: peer, host: peer, state: incident.HostUnknown, culprit: peer, words: words, confidence: incident.Medium}
 }
 
 // linkToDeadHost does not wait for dead_after_seconds: a host that neither answers nor sends its heartbeat is down.
@@ -175,17 +175,18 @@ func linkToFault(peer string, f fault, c incident.Cause) link {
 		words := fmt.Sprintf("That is %s, which in turn blames this host", peer)
 		return link{peer: peer, host: peer, state: incident.HostAlive, words: words, pagesItself: true}
 	}
+	farHost := cmp.Or(redact.Clean(theirs.Host, maxName), peer)
 	isDown := theirs.HostState == incident.HostDead || theirs.HostState == incident.HostShutDown
 	switch {
 	case at >= 0:
 		l.via, l.told = l.via[:at], ""
 	case isUID(theirs.Incident):
-		l.host, l.incident, l.ref = cmp.Or(redact.Clean(theirs.Host, maxName), peer), theirs.Incident, redact.Clean(theirs.IncidentRef, maxName)
+		l.host, l.incident, l.ref = farHost, theirs.Incident, redact.Clean(theirs.IncidentRef, maxName)
 	case !isDown:
 		l.words = "On " + peer + ": " + l.words
 	}
 	if isDown {
-		l.host, l.state = cmp.Or(redact.Clean(theirs.Host, maxName), peer), theirs.HostState
+		l.host, l.state = farHost, theirs.HostState
 	}
 	return l
 }

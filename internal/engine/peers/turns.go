@@ -107,7 +107,8 @@ func (p *Peers) leaveQueues() {
 		at := slices.IndexFunc(p.own, func(i ownIncident) bool { return i.UID == q.uid })
 		return at < 0 || time.Since(q.askedAt) > 2*p.options.Config().PollInterval.Duration()+turnSlack ||
 			slices.ContainsFunc(p.own[at].fixes, func(fix incident.Fix) bool {
-				return fix.Same(q.step) && !fix.Retried && !(fix.Outcome == incident.Waiting && fix.Announced)
+				isNotice := fix.Outcome == incident.Waiting && fix.Announced
+				return fix.Same(q.step) && !fix.Retried && !isNotice
 			})
 	})
 }
