@@ -17,9 +17,9 @@ import (
 // shop is nginx in front of two applications. Only the first is probed.
 type shop struct {
 	*enginetest.Rig
-	nginx, front, pay *sim.Service
-	payFails          bool
-	log               strings.Builder
+	nginx, front, pay        *sim.Service
+	payFails, frontPageFails bool
+	log                      strings.Builder
 }
 
 func newShop(t *testing.T) *shop {
@@ -42,7 +42,7 @@ func (s *shop) visit(polls int, agent string, paths ...string) (incidents []*inc
 	for range polls {
 		for _, path := range paths {
 			status := 200
-			if backend := map[bool]*sim.Service{true: s.front, false: s.pay}[path == "/"]; !backend.Up() || (backend == s.pay && s.payFails) {
+			if backend := map[bool]*sim.Service{true: s.front, false: s.pay}[path == "/"]; !backend.Up() || (backend == s.pay && s.payFails) || s.frontPageFails {
 				status = 502
 			}
 			line := fmt.Sprintf("192.0.2.7 - - [%s] \"GET %s HTTP/1.1\" %d 1 \"-\" %q\n", s.Now().Format(web.CommonTime), path, status, agent)
@@ -85,6 +85,31 @@ func TestAQuietRouteDoesNotHoldBackAProbe(t *testing.T) {
 	found := s.Watch(5 * time.Minute)
 	if len(found) != 1 || found[0].Status != incident.Resolved || len(found[0].SubjectsOf(incident.RouteFailing)) != 1 || found[0].FailedRequests != 80 {
 		t.Errorf("got %+v", found)
+	}
+}
+
+func TestTheFailuresOfAnOutageThatHasEndedBlameNobodyElse(t *testing.T) {
+	s := newShop(t)
+	s.front.Stop()
+	before := s.visit(8, "browser", "/")[0]
+	s.front.Restart()
+	found := s.Watch(time.Minute)
+	if len(found) != 1 || found[0].Status != incident.Resolved || found[0].Cause.Summary != before.Cause.Summary || found[0].Severity != before.Severity {
+		t.Errorf("got %+v", found)
+	}
+}
+
+func TestARouteThatOutlastsAnOutageStartsNoFix(t *testing.T) {
+	s := newShop(t)
+	s.front.Stop()
+	s.visit(8, "browser", "/")
+	s.front.Restart()
+	s.pay.Main().Freeze()
+	s.WriteFile("/etc/nginx/nginx.conf", `http { access_log /var/log/nginx/access.log; server { listen 80;
+		location / { proxy_pass http://127.0.0.1:8002; } } }`, 48*time.Hour)
+	s.frontPageFails = true
+	if found := s.visit(12, "browser", "/"); len(s.Actions()) > 0 || found[0].Status != incident.AwaitingApproval {
+		t.Errorf("after %q: %+v", s.Actions(), *found[0])
 	}
 }
 

@@ -6,18 +6,18 @@ prepare() {
   cat >"/srv/$A/index.php" <<'PHP'
 <?php echo $unset; foreach (glob(__DIR__ . "/plugin*.php") as $file) require $file;
 PHP
-  systemctl start php8.2-fpm
+  systemctl start "$FPM"
   site "listen $P; root /srv/$A; index index.php;
-    location ~ \.php\$ { include snippets/fastcgi-php.conf; fastcgi_pass unix:/run/php/php8.2-fpm.sock; }"
-  remember nginx php8.2-fpm
+    location ~ \.php\$ { include snippets/fastcgi-php.conf; fastcgi_pass unix:/run/php/$FPM.sock; }"
+  remember nginx "$FPM"
 }
 config() { cat <<YAML
-watched_services: [nginx, php8.2-fpm]
+watched_services: [nginx, $FPM]
 probes: [{url: "http://127.0.0.1:$P/"}]
-remediation_allowlist: {restart_services: [nginx, php8.2-fpm]}
+remediation_allowlist: {restart_services: [nginx, $FPM]}
 YAML
 }
 inject() { echo "<?php ${B}_init();" >"/srv/$A/plugin.php"; }
 healthy() { answers "127.0.0.1:$P"; }
-unharmed() { untouched nginx php8.2-fpm; }
+unharmed() { untouched nginx "$FPM"; }
 mend() { rm "/srv/$A/plugin.php"; }

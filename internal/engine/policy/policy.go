@@ -127,8 +127,6 @@ func (p *Policy) needsApproval(i *incident.Incident, step incident.Step, onPlan 
 		return "it is not in the engine's plan, which blames " + i.Cause.Culprit
 	case step.AskBecause != "":
 		return step.AskBecause
-	case len(i.SubjectsOf(incident.RouteFailing)) == len(i.Symptoms):
-		return "only an access log shows the fault, and anybody can cause lines there"
 	case i.Inquiry.Contests(step):
 		return incident.DissentReason
 	case i.Acked.By != "":

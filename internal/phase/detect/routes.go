@@ -65,7 +65,7 @@ func (d *Detector) measureRoutes(ctx context.Context, poll *Poll, cfg *config.Co
 	if r.isDue(poll, scope) {
 		r.readConfigs(ctx, poll, scope)
 	}
-	r.noteOutages(poll, interval)
+	outageEnded := r.noteOutages(poll, interval)
 	for _, subject := range scope.Open {
 		poll.note(incident.RouteFailing, subject, poll.unasked(OwnerOf(subject)))
 	}
@@ -84,6 +84,9 @@ func (d *Detector) measureRoutes(ctx context.Context, poll *Poll, cfg *config.Co
 		}
 		for _, log := range logs.logs {
 			poll.accessLogs = append(poll.accessLogs, loggedLosses{logs.server, log.paths, log.losses})
+		}
+		if outageEnded {
+			logs.table.ExcuseOpen()
 		}
 		if poll.At.Before(r.excusedUntil) {
 			logs.table.ForgetFailures()
@@ -121,8 +124,9 @@ func (r *routes) readConfigs(ctx context.Context, poll *Poll, scope RouteScope) 
 }
 
 // noteOutages excuses the failed requests of an outage that has ended, and those that were still under way at its end.
-func (r *routes) noteOutages(poll *Poll, interval time.Duration) {
-	if slices.ContainsFunc(r.outages, func(key incident.SymptomKey) bool { return poll.Measure(key).State != Present }) {
+func (r *routes) noteOutages(poll *Poll, interval time.Duration) (ended bool) {
+	ended = slices.ContainsFunc(r.outages, func(key incident.SymptomKey) bool { return poll.Measure(key).State != Present })
+	if ended {
 		r.excusedUntil = poll.At.Add(interval * 3 / 2)
 	}
 	r.outages = r.outages[:0]
@@ -131,6 +135,7 @@ func (r *routes) noteOutages(poll *Poll, interval time.Duration) {
 			r.outages = append(r.outages, symptom.Key())
 		}
 	}
+	return ended
 }
 
 func routeReading(v traffic.Verdict, now time.Time) Reading {

@@ -161,6 +161,7 @@ func (s *scene) finding(root node, group []explained) incident.Finding {
 	finding.Cause, finding.Plan = s.cause(best, finding, blamed), best.plan
 	s.spareDataServers(&finding)
 	s.planRunbooks(&finding)
+	distrustAccessLog(&finding)
 	if root.kind == addressNode && (best.server.kind == unitNode || best.server.kind == containerNode) {
 		finding.Server = best.server.String()
 	}

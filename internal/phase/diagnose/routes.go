@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -34,6 +35,16 @@ func (s *scene) walkRoute(symptom incident.Symptom) *trail {
 		best.grade = min(best.grade, likely)
 	}
 	return best
+}
+
+// distrustAccessLog makes a plan wait for approval while no other symptom shows, whatever the incident began with.
+func distrustAccessLog(finding *incident.Finding) {
+	if slices.ContainsFunc(finding.Symptoms, func(symptom incident.Symptom) bool { return symptom.Kind != incident.RouteFailing }) {
+		return
+	}
+	for n, step := range finding.Plan {
+		finding.Plan[n].AskBecause = cmp.Or(step.AskBecause, "only an access log shows the fault, and anybody can cause lines there")
+	}
 }
 
 // tracesOf stands in for a probe of each site that the failed requests may have gone to. Sites that pass them to the same place count once.

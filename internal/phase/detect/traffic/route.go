@@ -50,6 +50,8 @@ type route struct {
 	// last is the newest failure. Its stray is kept only while all recent failures have that same one.
 	last     failure
 	failedAt time.Time
+	// excused is set while the newest failure is older than the end of an outage that may explain it.
+	excused bool
 	// example is the path of a request that failed. It may hold an id, so it is never stored.
 	example string
 	// outage is nil unless the route has jumped.
@@ -79,7 +81,7 @@ func (r *route) count(after time.Time, interval time.Duration, failed failure) {
 		failed.stray = 0
 	}
 	newest.failed++
-	r.successes, r.last, r.failedAt = 0, failed, after
+	r.successes, r.last, r.failedAt, r.excused = 0, failed, after, false
 	if r.outage != nil {
 		r.outage.failed++
 	}

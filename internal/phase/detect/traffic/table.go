@@ -198,6 +198,13 @@ func (t *Table) ForgetFailures() {
 	}
 }
 
+// ExcuseOpen makes the routes that incidents are about count as failing only if they fail again.
+func (t *Table) ExcuseOpen() {
+	for _, name := range t.open {
+		t.routes[name].excused = true
+	}
+}
+
 // Verdicts judges the routes that incidents are about, and adds the worst of those that have begun to fail.
 // A route counts as failing for as long as fresh after its last failure.
 func (t *Table) Verdicts(now time.Time, fresh time.Duration) (verdicts []Verdict) {
@@ -249,7 +256,7 @@ func (r *route) verdict(name string, now time.Time, fresh time.Duration) Verdict
 	}
 	if r.hasRecovered() {
 		v.State = Recovered
-	} else if now.Sub(r.failedAt).Abs() <= fresh {
+	} else if !r.excused && now.Sub(r.failedAt).Abs() <= fresh {
 		v.State = Failing
 	}
 	return v
