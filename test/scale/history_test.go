@@ -1,6 +1,6 @@
-// Package scale measures the built program, as whole commands, on a history of 100,000 incidents.
+// Package scale measures the built program, as whole commands, on a history of 100,000 incidents and on a fleet of 1,000 hosts.
 //
-//	go test ./test/scale -bench . -benchtime 1x -timeout 20m
+//	go test ./test/scale -bench . -benchtime 1x -timeout 1h
 package scale
 
 import (
@@ -93,7 +93,7 @@ func newProgram(b *testing.B) program {
 }
 
 // measure reports the medians of some runs, and checks that each says what it should.
-func (p program) measure(b *testing.B, name string, runs int, says string, args ...string) {
+func (p program) measure(b *testing.B, name string, runs int, says string, args ...string) (median time.Duration) {
 	b.Run(name, func(b *testing.B) {
 		var wall, cpu []float64
 		for range runs {
@@ -110,7 +110,9 @@ func (p program) measure(b *testing.B, name string, runs int, says string, args 
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(1000*wall[runs/2], "wall-ms")
 		b.ReportMetric(1000*cpu[runs/2], "cpu-ms")
+		median = time.Duration(wall[runs/2] * float64(time.Second))
 	})
+	return median
 }
 
 func (p program) measureDashboard(b *testing.B) {
