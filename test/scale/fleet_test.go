@@ -189,7 +189,7 @@ func (f *fleetBench) measureCopies(b *testing.B) {
 	b.ReportMetric(delays[len(delays)/2], "median-ms")
 	b.ReportMetric(slices.Max(delays), "slowest-ms")
 	if slices.Max(delays) > 5000 {
-		b.Errorf("the slowest copy took %.0f ms", slices.Max(delays))
+		b.Errorf("the slowest copy took %.0f ms, and the median %.0f", slices.Max(delays), delays[len(delays)/2])
 	}
 }
 
