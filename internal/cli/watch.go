@@ -21,7 +21,7 @@ import (
 	"hermes-sre/internal/daemon/install"
 	"hermes-sre/internal/engine"
 	"hermes-sre/internal/history"
-	fleetdb "hermes-sre/internal/history/fleet"
+	"hermes-sre/internal/history/fleet"
 	"hermes-sre/internal/host/jobreport"
 	"hermes-sre/internal/host/safefile"
 	"hermes-sre/internal/incident"
@@ -35,7 +35,7 @@ type watchCommand struct {
 	once, dryRun, validate, listen bool
 	noNotify, showBaseline         bool
 	dispatcher                     *daemon.Dispatcher
-	member                         *fleetdb.Member
+	member                         *fleet.Member
 	reloading                      sync.Mutex
 }
 
