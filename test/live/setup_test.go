@@ -14,6 +14,9 @@ import (
 const snapshot = `find /etc/hermes-sre /etc/systemd/system /usr/local /home/*/.hermes/{config.yaml*,hermes-sre.json,scripts,skills/sre-*} \
   -type f -printf '%p %T@\n' 2>/dev/null | sort; getent group hermes-sre || true; systemctl show -P InvocationID hermes-sre hermes-gateway`
 
+// setupSlowness gives each command more time, since one run of setup starts Hermes four times.
+const setupSlowness = 3
+
 // TestTwoCommandsToAVerifiedFix has a stock Hermes, whose gateway runs already, and no config of ours.
 func TestTwoCommandsToAVerifiedFix(t *testing.T) {
 	t.Parallel()
@@ -22,6 +25,7 @@ func TestTwoCommandsToAVerifiedFix(t *testing.T) {
 		t.Fatal(err)
 	}
 	h := bootWithoutProduct(t)
+	h.machine.slowness = setupSlowness
 	t.Cleanup(func() {
 		if t.Failed() {
 			h.logWatchdog()
@@ -124,6 +128,7 @@ systemctl reload hermes-sre; hermes-sre notify test slack`)
 func TestSetupInAHostileHome(t *testing.T) {
 	t.Parallel()
 	h := Boot(t)
+	h.machine.slowness = setupSlowness
 	agent := h.AddHermes()
 	h.Shell(`mkdir /etc/precious; echo 'kept: true' >/etc/precious/config.yaml; install -D /mnt/in/hermes-sre /root/bin/hermes-sre`)
 	const untouched = `[[ $(ls -A /etc/precious) == config.yaml && $(</etc/precious/config.yaml) == 'kept: true' ]]`
