@@ -150,7 +150,7 @@ func TestAPersonApprovesOnlyTheWordsThatTheySaw(t *testing.T) {
 	r.refusesEntry(incident.ConfirmEntry, r.poll(), api.Forbidden, "only a person can replace it")
 }
 
-func TestACauseThatIsConfirmedLateCorrectsThePostmortem(t *testing.T) {
+func TestACauseThatIsConfirmedLateCorrectsTheReportsAndTheLesson(t *testing.T) {
 	r := newRigOnDisk(t, unattended)
 	r.Redis.Kill()
 	r.watch(time.Minute + 10*time.Second)
@@ -166,7 +166,13 @@ func TestACauseThatIsConfirmedLateCorrectsThePostmortem(t *testing.T) {
 	r.entry(incident.OpenEntry, "why was it killed?", "")
 	r.confirm(api.FindingRequest{Text: "a cleanup job kills redis", Remedy: "Drop the job."})
 	r.newest(incident.Resolved, incident.Verified)
-	contains(t, string(must(os.ReadFile(r.stateDir+"/reports/INC-1.md"))(t)), "a cleanup job kills redis")
+	contains(t, string(must(os.ReadFile(r.stateDir+"/reports/INC-1.md"))(t)), "a cleanup job kills redis", "Drop the job", "found by tester")
+	contains(t, render.Briefing(must(r.engine.Briefing(r.ctx, api.Nothing{}))(t)), "cleanup job kills redis")
+
+	// The restart held, but it was for the wrong cause.
+	r.Redis.Kill()
+	r.watch(time.Minute)
+	contains(t, r.newest(incident.AwaitingApproval, incident.Waiting).Next, "looks like INC-1")
 }
 
 // Two hosts go through the same moves, and only on one are causes confirmed.

@@ -54,7 +54,8 @@ func (l *Lesson) Objection(step Step) string {
 		return fmt.Sprintf("it did not hold the last %d times for this fault (%s)", record.Setbacks, record.Tally())
 	case l.Cause != "" && record.Setbacks > 0:
 		return fmt.Sprintf("this looks like %s, which had another cause, and the fix did not hold (%s)", l.CauseFrom, record.Tally())
-	case l.Cause != "" && !record.Holds():
+	// Even a fix that held may only have hidden that cause, at a cost, as a restart does a lock.
+	case l.Cause != "":
 		return fmt.Sprintf("this looks like %s, which had another cause", l.CauseFrom)
 	}
 	return ""
