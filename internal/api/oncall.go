@@ -71,6 +71,8 @@ type Brief struct {
 	Summary string `json:"summary,omitempty"`
 	Credit  string `json:"credit,omitempty"`
 	Remedy  string `json:"remedy,omitempty"`
+	// Remedied is set once the settings that prevent its fault are in force.
+	Remedied bool `json:"remedied,omitempty"`
 	// AtFault is the same each time that one thing is at fault.
 	AtFault        string `json:"at_fault,omitempty"`
 	FailedRequests int    `json:"failed_requests,omitempty"`

@@ -66,7 +66,7 @@ func (r *reporter) Briefing(ctx context.Context, _ api.Nothing) (api.Briefing, e
 		slices.SortStableFunc(b.Open, func(a, b api.Brief) int { return cmp.Compare(a.Severity, b.Severity) })
 		r.noteUnwatched(ctx, &b, day)
 		b.Trends = trendsOf(e.Poll, day, r.monitor.past.samples(ctx, now.Add(-forecastPast)))
-		b.Remedies = r.monitor.lessons.ReviewRemedies(ctx)
+		r.monitor.lessons.ReviewRemedies(ctx, &b)
 		return b, nil
 	})
 }

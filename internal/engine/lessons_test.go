@@ -224,7 +224,7 @@ func TestARemedyStaysOpenUntilItsSettingIsInForce(t *testing.T) {
 			t.Fatalf("want %d reminders, got %+v", want, got)
 		}
 	}
-	const change = "Set `Restart=on-failure` under `[Service]` in `/etc/systemd/system/gateway.service.d/override.conf`"
+	const change = "Set `Restart=on-failure` in the Service section of `/etc/systemd/system/gateway.service.d/override.conf`"
 	remedy := open()[0]
 	contains(t, fmt.Sprint(remedy.Times, remedy.Found, remedy.Change), "2Restart=no"+change)
 	_, text := r.onlySkill()
@@ -237,6 +237,11 @@ func TestARemedyStaysOpenUntilItsSettingIsInForce(t *testing.T) {
 	}
 	if _, text := r.onlySkill(); !strings.Contains(text, "- Done (on ") || strings.Contains(text, "- Open") {
 		t.Errorf("got:\n%s", text)
+	}
+	r.Gateway.Kill()
+	r.watch(2 * time.Minute)
+	if text := render.Briefing(must(r.engine.Briefing(r.ctx, api.Nothing{}))(t)); strings.Contains(text, "Follow up") {
+		t.Errorf("a remedy that is in force is asked for:\n%s", text)
 	}
 }
 

@@ -103,7 +103,7 @@ func remedyTasks(b api.Briefing) (tasks []string) {
 		})
 		isOpen := slices.ContainsFunc(b.Open, func(open api.Brief) bool { return faultOf(open) == faultOf(worst) })
 		switch {
-		case told, isOpen, len(fault) == 1 && worst.Severity > incident.P1:
+		case told, isOpen, worst.Remedied, len(fault) == 1 && worst.Severity > incident.P1:
 		case worst.Remedy != "":
 			tasks = append(tasks, human.Paragraph("Follow up on "+worst.ID, advice(worst.Remedy)))
 		default:

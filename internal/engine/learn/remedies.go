@@ -84,30 +84,37 @@ func foundOf(remedy diagnose.CheckedRemedy) string {
 	case !remedy.Read:
 		return ""
 	case value == "":
-		return remedy.Name + " is not set"
+		return "no " + remedy.Name
 	case !plainValue.MatchString(value):
-		return remedy.Name + " is set"
+		return "a value for " + remedy.Name
 	default:
 		return remedy.Name + "=" + value
 	}
 }
 
-// ReviewRemedies checks the lasting remedies of the last month's faults, and notes the results in their skills.
-// It returns those that are still open for a fault that recurs, the most frequent fault first.
-func (l *Lessons) ReviewRemedies(ctx context.Context) (open []api.OpenRemedy) {
+// ReviewRemedies checks the lasting remedies of the last month's faults, and notes the results in a briefing and in their skills.
+func (l *Lessons) ReviewRemedies(ctx context.Context, b *api.Briefing) {
 	ctx, cancel := context.WithTimeout(ctx, learningTime)
 	defer cancel()
 	faults := l.recentFaults(ctx)
 	for _, past := range faults[:min(len(faults), mostReviewed)] {
-		checked := l.checkRemedies(ctx, past)
-		if remedy := l.openRemedy(past, checked); len(past) > 1 && remedy.Change != "" {
-			open = append(open, remedy)
+		checked := slices.DeleteFunc(l.checkRemedies(ctx, past), func(remedy diagnose.CheckedRemedy) bool { return !remedy.Read })
+		open := l.openRemedy(past, checked)
+		if len(past) > 1 && open.Change != "" {
+			b.Remedies = append(b.Remedies, open)
 		}
-		if len(checked) > 0 && past[0].Ended() && l.existingSkill(leadOf(past)) != "" {
-			_, _ = l.writeSkill(ctx, past[0]) // The skill then keeps the date of its last check.
+		if len(checked) == 0 {
+			continue
+		}
+		for n, brief := range b.Ended {
+			if slices.ContainsFunc(past, func(i *incident.Incident) bool { return i.ID == brief.ID }) {
+				b.Ended[n].Remedy, b.Ended[n].Remedied = open.Change, open.Change == ""
+			}
+		}
+		if past[0].Ended() && l.existingSkill(leadOf(past)) != "" {
+			_, _ = l.writeSkill(ctx, past[0]) // If that fails, the skill keeps the date of its last check.
 		}
 	}
-	return open
 }
 
 // recentFaults groups the incidents by their fault, the largest group first and the newest incident first in each.
@@ -130,18 +137,18 @@ func (l *Lessons) recentFaults(ctx context.Context) (faults [][]*incident.Incide
 	return faults
 }
 
-// openRemedy has no Change if there is nothing to remind the owner of.
+// openRemedy is given the settings that could be read. It has no Change if there is nothing to remind the owner of.
 func (l *Lessons) openRemedy(past []*incident.Incident, checked []diagnose.CheckedRemedy) api.OpenRemedy {
 	lead := leadOf(past)
 	open := api.OpenRemedy{Cause: lead.RootCause().Kind, Culprit: lead.RootCause().Culprit, Times: len(past), Last: past[0].ID}
-	n := slices.IndexFunc(checked, func(remedy diagnose.CheckedRemedy) bool { return remedy.Read && !remedy.Done })
+	n := slices.IndexFunc(checked, func(remedy diagnose.CheckedRemedy) bool { return !remedy.Done })
 	isFresh := l.clock.Now().Sub(past[0].OpenedAt) <= advicePeriod
 	switch {
 	case n >= 0 && lead.Overruled():
 		open.Change, open.Found = adviceOf(lead), foundOf(checked[n])
 	case n >= 0:
 		open.Change, open.Found = changeOf(checked[n]), foundOf(checked[n])
-	case isFresh && !slices.ContainsFunc(checked, func(remedy diagnose.CheckedRemedy) bool { return remedy.Done }):
+	case isFresh && len(checked) == 0:
 		open.Change = adviceOf(lead)
 	}
 	return open

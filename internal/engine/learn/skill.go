@@ -210,16 +210,28 @@ func (d draft) never() (lines []string) {
 
 func (d draft) remedies() (lines []string) {
 	for _, remedy := range d.Remedies {
-		state := "Not checked, as the setting could not be read"
-		if remedy.Done {
-			state = fmt.Sprintf("Done (on %s, `%s`)", dateOf(d.At), foundOf(remedy))
-		} else if remedy.Read {
-			state = fmt.Sprintf("Open (on %s, `%s`)", dateOf(d.At), foundOf(remedy))
-		}
-		lines = append(lines, state+". "+changeOf(remedy))
+		lines = append(lines, d.stateOf(remedy)+". "+changeOf(remedy))
 	}
-	if advice := adviceOf(d.lead); advice != "" {
+	// A server's own advice is about that one incident, and may name a session or a file that is long gone.
+	hasOwn := slices.ContainsFunc(d.Remedies, func(remedy diagnose.CheckedRemedy) bool { return remedy.For == diagnose.OwnProgram })
+	switch advice := adviceOf(d.lead); {
+	case advice == "":
+	case advice != d.lead.Cause.Remedy:
 		lines = append(lines, advice)
+	case !hasOwn:
+		lines = append(lines, fmt.Sprintf("From the diagnosis of %s: %s", d.lead.ID, advice))
 	}
 	return lines
+}
+
+func (d draft) stateOf(remedy diagnose.CheckedRemedy) string {
+	if !remedy.Read {
+		return "Not checked, as the setting could not be read"
+	}
+	state, found := "Open", foundOf(remedy)
+	if remedy.Done {
+		state = "Done"
+	}
+	setting := strings.LastIndex(found, " ") + 1
+	return fmt.Sprintf("%s (on %s, %s`%s`)", state, dateOf(d.At), found[:setting], found[setting:])
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	inConfig = "Set `{name} = {value}` under `[mysqld]` in {file}, and with `SET GLOBAL` for the running server"
+	inConfig = "Set `{name} = {value}` in the mysqld section of {file}, and with `SET GLOBAL` for the running server"
 	day      = 24 * 60 * 60
 )
 

@@ -13,7 +13,7 @@ import (
 	"hermes-sre/internal/software"
 )
 
-const inDropIn = "Set `{name}={value}` under `[Service]` in {file}, and run `systemctl daemon-reload`"
+const inDropIn = "Set `{name}={value}` in the Service section of {file}, and run `systemctl daemon-reload`"
 
 // Program is systemd.
 var Program = &software.Program{
