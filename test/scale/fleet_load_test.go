@@ -76,11 +76,11 @@ func usageOf(b *testing.B, pid int) (used usage) {
 }
 
 // startPgBouncer runs Debian's, from the image of the test hosts, in transaction mode. It returns its port.
+// It looks passwords up as the role pgbouncer.
 func startPgBouncer(b *testing.B, f *fleettest.Fleet, serverConnections int) int {
 	output, err := exec.Command("sh", "-c", "../testhost build >&2 && ../testhost image").Output()
 	check(b, err)
 	image, port := strings.TrimSpace(string(output)), fleettest.FreePort(b)
-	f.Exec(fleettest.Database, "CREATE ROLE pgbouncer LOGIN PASSWORD 'pgbouncer'", "GRANT SELECT ON pg_shadow, pg_authid TO pgbouncer")
 	for name, content := range map[string]string{
 		"users": `"pgbouncer" "pgbouncer"` + "\n",
 		"pgbouncer.ini": fmt.Sprintf("[databases]\nfleet = host=127.0.0.1 port=%d\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\n"+

@@ -29,7 +29,7 @@ var (
 	fleetVictims   = flag.Int("fleet-victims", 200, "the hosts that suffer from its one fault")
 )
 
-const pooledConnections = 50
+const spareConnections, smallPool = 100, 50
 
 // fleetBench is a real PostgreSQL, and a watchdog for each simulated host, all in this process and at the default settings.
 type fleetBench struct {
@@ -47,7 +47,7 @@ func BenchmarkFleet(b *testing.B) {
 	notifytest.Isolate()
 	p := newProgram(b)
 	f := &fleetBench{urls: map[string]string{}, pager: &simfleet.Pager{}}
-	f.Fleet = fleettest.New(b, "fsync=on", "shared_buffers=1GB", "max_wal_size=2GB", fmt.Sprint("max_connections=", *fleetHosts+50))
+	f.Fleet = fleettest.New(b, "fsync=on", "shared_buffers=1GB", "max_wal_size=2GB", fmt.Sprint("max_connections=", *fleetHosts+spareConnections))
 	receiver := httptest.NewServer(f.pager)
 	defer receiver.Close()
 	b.Setenv("GENERIC_WEBHOOK_URL", receiver.URL)
@@ -57,20 +57,23 @@ func BenchmarkFleet(b *testing.B) {
 	}
 	loadPast(b, f.Fleet, *fleetIncidents / *fleetHosts)
 
-	for _, route := range []string{"direct", "pgbouncer"} {
-		b.Run(route, func(b *testing.B) {
-			port := f.Port
-			if route == "pgbouncer" {
-				port = startPgBouncer(b, f.Fleet, pooledConnections)
-			}
-			f.join(b, port)
-			writeURL(b, filepath.Dir(p.config), f.urlOf("db1", port))
-			b.Run("load", func(b *testing.B) { f.measureLoad(b, func() { time.Sleep(time.Minute) }) })
-			b.Run("copies", f.measureCopies)
-			measureReports(b, p)
-			b.Run("one fault", func(b *testing.B) { f.measureLoad(b, func() { f.breakRedis(b) }) })
-		})
-	}
+	f.Exec(fleettest.Database, "CREATE ROLE pgbouncer LOGIN PASSWORD 'pgbouncer'", "GRANT SELECT ON pg_shadow, pg_authid TO pgbouncer")
+	b.Run("direct", func(b *testing.B) { f.measureAll(b, p, f.Port) })
+	b.Run("pgbouncer", func(b *testing.B) { f.measureAll(b, p, startPgBouncer(b, f.Fleet, *fleetHosts+spareConnections/2)) })
+	// Each role has a pool of its own, so with fewer connections than hosts, PgBouncer logs in for most transactions.
+	b.Run("small pool", func(b *testing.B) {
+		f.join(b, startPgBouncer(b, f.Fleet, smallPool), min(*fleetHosts, 2*smallPool))
+		b.Run("load", f.measureHealthyLoad)
+	})
+}
+
+func (f *fleetBench) measureAll(b *testing.B, p program, port int) {
+	f.join(b, port, *fleetHosts)
+	writeURL(b, filepath.Dir(p.config), f.urlOf("db1", port))
+	b.Run("load", f.measureHealthyLoad)
+	b.Run("copies", f.measureCopies)
+	measureReports(b, p)
+	b.Run("one fault", func(b *testing.B) { f.measureLoad(b, func() { f.breakRedis(b) }) })
 }
 
 func (f *fleetBench) makeHosts() {
@@ -90,14 +93,15 @@ func writeURL(b *testing.B, directory, url string) {
 }
 
 // join starts the watchdogs over one poll interval, as real hosts are not in step. Each has a new SQLite history.
-func (f *fleetBench) join(b *testing.B, port int) {
+func (f *fleetBench) join(b *testing.B, port, count int) {
 	f.makeHosts()
+	f.hosts = f.hosts[:count]
 	var stops []func()
 	for n, h := range f.hosts {
 		cfg, directory := config.Defaults(), b.TempDir()
 		cfg.HostName, cfg.Path = h.Name, filepath.Join(directory, "config.yaml")
 		writeURL(b, directory, f.urlOf(h.Name, port))
-		h.Store = history.New(directory, directory)
+		h.Store = history.New(filepath.Join(directory, "state"), filepath.Join(directory, "run"))
 		member := fleet.NewMember(fleet.MemberOptions{
 			Store: h.Store, Config: func() *config.Config { return &cfg },
 			Presence: func(context.Context, bool) fleet.Presence { return fleet.Presence{Addresses: []netip.Addr{h.Address}} },
@@ -142,6 +146,10 @@ func await(b *testing.B, what string, done func() bool) {
 			b.Fatalf("waited in vain for %s", what)
 		}
 	}
+}
+
+func (f *fleetBench) measureHealthyLoad(b *testing.B) {
+	f.measureLoad(b, func() { time.Sleep(time.Minute) })
 }
 
 // measureLoad reports what the database used during some work.
@@ -216,6 +224,7 @@ func (f *fleetBench) breakRedis(b *testing.B) {
 		return int(number(b, f.Fleet, "SELECT count(*) FROM hermes_sre.incidents WHERE ended_at IS NULL AND "+condition))
 	}
 	began := time.Now()
+	f.pager.Take()
 	f.stack.KillRedis()
 	await(b, "every victim to be linked", func() bool { return open("cause_uid <> ''") == *fleetVictims })
 	b.ReportMetric(time.Since(began).Seconds(), "s-to-link")
