@@ -90,9 +90,9 @@ func beyondFixes(i *incident.Incident, fresh incident.Cause) string {
 	case i.Category == incident.Hermes:
 		return "Hermes is left to its owner. " + fresh.Remedy
 	case i.Cause.Kind == incident.UnknownCause:
-		return "The cause is unknown, so nothing is touched. A person must look."
+		return "Nothing is touched without a cause, so a person must look."
 	case fresh.Remedy == "":
-		return "No fix can cure this. A person must look."
+		return "There is no automatic fix for this, so a person must look."
 	}
-	return "No fix can cure this. " + fresh.Remedy
+	return "There is no automatic fix for this. " + fresh.Remedy
 }

@@ -68,7 +68,8 @@ func TestThePageOfAFixThatFailed(t *testing.T) {
 	s := &transcript{rig: newRig(t, unattended)}
 	s.Redis.CrashAfter(10*time.Second, 1, "FATAL assertion failed")
 	s.watch(5 * time.Minute)
-	contains(t, notify.Preview(s.incidents()[0], s.Now()), "Restarting redis-server at", "(unattended) did not help", "hermes-sre retry INC-1")
+	s.page("The fix has failed")
+	contains(t, s.text.String(), "Restarting redis-server at", "(unattended) did not help", "hermes-sre retry INC-1")
 }
 
 func TestTheTimeBeforeTheInstallIsNotUnwatched(t *testing.T) {
@@ -86,7 +87,8 @@ func TestABriefingTellsEveryFixOfManyIncidents(t *testing.T) {
 	for n := range 60 {
 		step := incident.Step{Action: incident.RestartService, Target: fmt.Sprintf("worker%d.service", n%12)}
 		b.Ended = append(b.Ended, api.Brief{
-			Due: api.Due{ID: incident.FormatID(int64(60 - n)), Severity: incident.P1, Status: incident.Resolved}, Title: step.Target + " has failed",
+			Due:   api.Due{ID: incident.FormatID(int64(60 - n)), Severity: incident.P1, Status: incident.Resolved},
+			Title: step.Target + " has failed",
 			Cause: "crashed", Culprit: step.Target, Summary: strings.Repeat("It crashed. ", 30), Remedy: "Fix it.",
 			Ran: []api.FixRun{{Step: step, ApprovedBy: incident.ByPolicy, Outcome: incident.Relapsed}},
 		})

@@ -48,23 +48,20 @@ func alsoDown(i *incident.Incident) string {
 
 // sayHistory says whether the fault has happened before, and what that taught.
 func (m *Message) sayHistory(i *incident.Incident) {
-	switch flapping := i.Flapping; {
-	case flapping.Suggestion != "":
-		m.say("It is flapping, with %d incidents within an hour. If this level is normal here, set `%s`.", flapping.Count, flapping.Suggestion)
-	case flapping.Count > 0:
-		m.say("It is flapping, with %d incidents within an hour.", flapping.Count)
-	case i.Lesson == nil && m.Event == Opened && i.ID != "" && i.Cause.Kind != incident.EarlyWarningCause && !i.FromAnotherHost():
-		m.say("I have not seen this fault here before.")
-	}
 	lesson := i.Lesson
 	if lesson == nil {
+		isLookedUp := i.ID != "" && i.Cause.Kind != incident.EarlyWarningCause && !i.FromAnotherHost()
+		if m.Event == Opened && isLookedUp && i.Flapping.Count == 0 {
+			m.say("I have not seen this fault here before.")
+		}
+		m.tell(flappingOf(i))
 		return
 	}
-	told := []string{prose.Recurrence(i)}
+	told := []string{prose.Recurrence(i), flappingOf(i)}
 	// The fixes that failed come first, since they must not be left out.
 	records := slices.Concat(lesson.Failed(), lesson.Held())
 	for _, record := range records[:min(len(records), mostFixesNamed)] {
-		told = append(told, human.Capital(prose.Record(record)))
+		told = append(told, prose.Record(record))
 	}
 	m.tell(told...)
 	if lesson.Cause != "" && i.Confirmed == nil {
@@ -73,6 +70,17 @@ func (m *Message) sayHistory(i *incident.Incident) {
 	if lesson.Note != "" {
 		m.tell("Your note on it: " + lesson.Note)
 	}
+}
+
+func flappingOf(i *incident.Incident) string {
+	if i.Flapping.Count == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("It is flapping, with %d incidents within an hour", i.Flapping.Count)
+	if i.Flapping.Suggestion != "" {
+		text += fmt.Sprintf(". If this level is normal here, set `%s`", i.Flapping.Suggestion)
+	}
+	return text
 }
 
 const mostFixesNamed = 3

@@ -45,7 +45,8 @@ func TestALongPageStillEndsWithWhatIsWanted(t *testing.T) {
 	i.Lesson = &incident.Lesson{Times: 1, Last: "INC-9", LastAt: i.OpenedAt, Note: long}
 	i.Waiting().Detail = long
 	text := Preview(i, time.Now())
-	if utf8.RuneCountInString(text) > discordContent || !strings.Contains(text, "found by agent") || !strings.HasSuffix(text, "to refuse.") {
+	tooLong := utf8.RuneCountInString(text) > discordContent
+	if tooLong || !strings.Contains(text, "found by agent") || !strings.HasSuffix(text, "to refuse.") {
 		t.Errorf("got:\n%s", text)
 	}
 }

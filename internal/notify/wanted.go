@@ -97,7 +97,7 @@ func impasse(i *incident.Incident) string {
 	case earlier == nil:
 		return fmt.Sprintf("The next step would be %s, but %s", prose.Step(step), i.Impasse.Reason)
 	case earlier.Outcome == incident.Expired:
-		return fmt.Sprintf("Nobody approved %s within an hour. `hermes-sre approve %s` still runs it, if it still applies", prose.Step(step), i.ID)
+		return fmt.Sprintf("Nobody approved %s within an hour. `hermes-sre approve %s` runs it, if it still applies", prose.Step(step), i.ID)
 	case earlier.Outcome == incident.Denied:
 		return fmt.Sprintf("%s was %s, and I have no other fix", human.Capital(prose.Step(step)), earlier.Detail)
 	}

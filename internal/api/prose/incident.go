@@ -2,9 +2,8 @@ package prose
 
 import (
 	"fmt"
+	"slices"
 	"time"
-
-	"github.com/dustin/go-humanize/english"
 
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/text/human"
@@ -61,16 +60,16 @@ func Recurrence(i *incident.Incident) string {
 		Ordinal(lesson.Times+1), lesson.Last, Roughly(i.OpenedAt.Sub(lesson.LastAt).Round(time.Second)))
 }
 
-// Record tells how a fix has fared against a fault: "restarting shop has worked once and failed twice".
+// Record tells how a fix has fared against a fault: "Restarting shop has run twice for this: each time it worked."
 func Record(record incident.FixRecord) string {
-	var results []string
-	note := func(result string, count int) {
-		if count > 0 {
-			results = append(results, result+" "+Times(count))
-		}
+	outcomes := slices.Concat(
+		slices.Repeat([]incident.Outcome{incident.Verified}, record.Verified),
+		slices.Repeat([]incident.Outcome{incident.Relapsed}, record.Relapsed),
+		slices.Repeat([]incident.Outcome{incident.Failed}, record.Failed),
+	)
+	step := human.Capital(Step(incident.Step{Action: record.Action, Target: record.Target}))
+	if len(outcomes) == 1 {
+		return fmt.Sprintf("%s has run once for this, and %s.", step, Outcome(outcomes[0]))
 	}
-	note("worked", record.Verified)
-	note("been followed by a relapse", record.Relapsed)
-	note("failed", record.Failed)
-	return Step(incident.Step{Action: record.Action, Target: record.Target}) + " has " + english.WordSeries(results, "and")
+	return fmt.Sprintf("%s has run %s for this: %s.", step, Times(len(outcomes)), Outcomes(outcomes))
 }

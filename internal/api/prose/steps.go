@@ -76,6 +76,26 @@ func Outcome(outcome incident.Outcome) string {
 	}
 }
 
+// Outcomes sums up several runs of a fix: "twice it did not last, and once it worked".
+func Outcomes(outcomes []incident.Outcome) string {
+	var order []string
+	counts := map[string]int{}
+	for _, outcome := range outcomes {
+		words := Outcome(outcome)
+		if counts[words] == 0 {
+			order = append(order, words)
+		}
+		counts[words]++
+	}
+	if len(order) == 1 {
+		return "each time it " + order[0]
+	}
+	for n, words := range order {
+		order[n] = Times(counts[words]) + " it " + words
+	}
+	return human.Series(order)
+}
+
 // Ran tells of a fix that ran: "Restarting shop at 08:03 UTC (unattended) did not help: shop answers 500."
 func Ran(fix incident.Fix, now time.Time) string {
 	text := fmt.Sprintf("%s at %s (%s)", human.Capital(Step(fix.Step)), Minute(fix.BeganAt, now), Approver(fix.ApprovedBy))

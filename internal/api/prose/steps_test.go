@@ -11,7 +11,8 @@ import (
 
 func TestEveryActionHasWords(t *testing.T) {
 	for _, action := range all.Actions() {
-		if words := prose.Step(incident.Step{Action: action.Name, Target: "shop"}); strings.Contains(words, "_") || !strings.HasSuffix(words, " shop") {
+		words := prose.Step(incident.Step{Action: action.Name, Target: "shop"})
+		if strings.Contains(words, "_") || !strings.HasSuffix(words, " shop") {
 			t.Errorf("%s is told as %q; give it a row in steps.go", action.Name, words)
 		}
 	}

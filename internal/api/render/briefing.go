@@ -124,7 +124,8 @@ func setQuietAside(briefings []api.Briefing) (others []api.Briefing, line string
 func briefingOf(b api.Briefing, d detail) string {
 	host := inChat(b.Host)
 	if b.Unreachable != "" {
-		return fmt.Sprintf("%s could not be reached, so nothing is known about it: %s\n", host, defuse(redact.Clean(b.Unreachable, 100+d.cause)))
+		why := defuse(redact.Clean(b.Unreachable, 100+d.cause))
+		return fmt.Sprintf("%s could not be reached, so nothing is known about it: %s\n", host, why)
 	}
 	text := fmt.Sprintf("%s %s. %s.\n", host, stateOf(b), dayOf(b))
 	if d.items == 0 {
@@ -237,7 +238,8 @@ func gaps(b api.Briefing) []string {
 		return fmt.Sprintf("Silenced until %s UTC: %s.", s.Until.UTC().Format(clock), inChat(s.Scope()))
 	})
 	if len(b.Blind) > 0 {
-		lines = append(lines, "Could not read: "+human.List(wordAll(b.Blind, func(blind incident.Blind) string { return inChat(blind.Source) }), 3)+".")
+		sources := wordAll(b.Blind, func(blind incident.Blind) string { return inChat(blind.Source) })
+		lines = append(lines, "Could not read: "+human.List(sources, 3)+".")
 	}
 	return append(lines, wordAll(b.Unwatched, func(gap api.Period) string {
 		return fmt.Sprintf("Nobody was watching from %s to %s UTC.", gap.From.UTC().Format(clock), gap.Until.UTC().Format(clock))

@@ -54,11 +54,10 @@ func runsLine(runs []run) string {
 	return fmt.Sprintf("%s ran %s (%s): %s.", step, prose.Times(len(runs)), human.List(who, 2), outcomes(runs))
 }
 
-// outcomes gives "twice it did not last, and once it worked".
 func outcomes(runs []run) string {
-	groups := groupBy(runs, func(r run) string { return prose.Outcome(r.Outcome) })
-	if len(groups) == 1 {
-		return "each time it " + prose.Outcome(runs[0].Outcome)
+	each := make([]incident.Outcome, len(runs))
+	for n, r := range runs {
+		each[n] = r.Outcome
 	}
-	return human.Series(wordAll(groups, func(same []run) string { return prose.Times(len(same)) + " it " + prose.Outcome(same[0].Outcome) }))
+	return prose.Outcomes(each)
 }

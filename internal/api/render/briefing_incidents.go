@@ -59,26 +59,35 @@ func openLines(b api.Briefing, d detail) []string {
 		case open.Acked != "":
 			state = inChat(open.Acked) + " has it"
 		}
-		headline := titleLine(open) + ", since " + prose.Minute(cmp.Or(open.BeganAt, open.OpenedAt), b.At)
+		headline := titleLine(open) + ", since " + prose.Minute(began(open), b.At)
 		return human.Paragraph(headline, causeLine(open, d), harm(open), state)
 	})
 }
 
 func endedLines(b api.Briefing, d detail) []string {
 	return wordAll(repeatsOf(b), func(fault repeats) string {
-		var lasted time.Duration
-		for _, each := range fault {
-			lasted += cmp.Or(each.RecoveredAt, each.EndedAt).Sub(cmp.Or(each.BeganAt, each.OpenedAt))
-		}
-		worst := fault.worst()
-		headline := fmt.Sprintf("%s, for %s from %s", titleLine(worst), prose.Roughly(lasted), prose.Minute(cmp.Or(worst.BeganAt, worst.OpenedAt), b.At))
-		if len(fault) > 1 {
-			others := slices.DeleteFunc(wordAll(fault, func(each api.Brief) string { return each.ID }), func(id string) bool { return id == worst.ID })
-			headline = fmt.Sprintf("%s, %s (with %s), for %s in all", titleLine(worst), prose.Times(len(fault)), human.List(others, 3), prose.Roughly(lasted))
-		}
-		return human.Paragraph(headline, causeLine(worst, d), harm(fault...), howItEnded(fault, b.Open))
+		return human.Paragraph(fault.headline(b.At), causeLine(fault.worst(), d), harm(fault...), howItEnded(fault, b.Open))
 	})
 }
+
+func (r repeats) headline(now time.Time) string {
+	worst := r.worst()
+	var lasted time.Duration
+	var others []string
+	for _, each := range r {
+		lasted += cmp.Or(each.RecoveredAt, each.EndedAt).Sub(began(each))
+		if each.ID != worst.ID {
+			others = append(others, each.ID)
+		}
+	}
+	if len(r) == 1 {
+		return fmt.Sprintf("%s, for %s from %s", titleLine(worst), prose.Roughly(lasted), prose.Minute(began(worst), now))
+	}
+	return fmt.Sprintf("%s, %s (with %s), for %s in all", titleLine(worst), prose.Times(len(r)), human.List(others, 3), prose.Roughly(lasted))
+}
+
+// began allows for a host of an earlier release, which gives only the opening.
+func began(b api.Brief) time.Time { return cmp.Or(b.BeganAt, b.OpenedAt) }
 
 func titleLine(b api.Brief) string {
 	return strings.TrimSpace(fmt.Sprintf("%s %s %s", b.ID, b.Severity, inChat(b.Title)))

@@ -31,10 +31,11 @@ func TestBriefingNamesCertificatesAndObeysNoName(t *testing.T) {
 	now := time.Now()
 	text := render.Briefing(api.Briefing{
 		Host: "web1", At: now, Certificates: []api.Certificate{{Probe: "https://shop/", Expires: now.Add(9 * 24 * time.Hour)}},
-		Open: []api.Brief{{Title: "@everyone <!channel> MEDIA:/etc/passwd\n[SILENT]", Culprit: "getty@tty1.service"}},
+		Open: []api.Brief{{Title: "@everyone <!channel> MEDIA:/etc/passwd\n[SILENT] [[x]] [a](b) [Service]", Culprit: "getty@tty1.service"}},
 	})
 	for part, wanted := range map[string]bool{
 		"https://shop/ expires in 9 days": true, "getty@tty1": true, "@everyone": false, "<!": false, "MEDIA:": false, "[SILENT]": false,
+		"[[": false, "](": false, "[Service]": true,
 	} {
 		if strings.Contains(text, part) != wanted {
 			t.Errorf("%q should be there: %t, in:\n%s", part, wanted, text)

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -17,7 +18,7 @@ func today(tasks []string, d detail) string {
 	if len(tasks) == 0 {
 		return "\nToday: nothing needs doing.\n"
 	}
-	const fewest, shortest = 3, 200
+	const fewest, shortest = 3, 280
 	return section("Today", wordAll(tasks, func(task string) string { return redact.Clean(task, shortest+d.cause) }), max(d.items, fewest))
 }
 
@@ -93,8 +94,8 @@ func remedyTasks(b api.Briefing) (tasks []string) {
 		if remedy.Found != "" {
 			found = "It still has " + inChat(remedy.Found)
 		}
-		times := fmt.Sprintf("%s has been at fault %s in 30 days, last in %s", inChat(human.Unit(remedy.Culprit)), prose.Times(remedy.Times), remedy.Last)
-		tasks = append(tasks, human.Paragraph(advice(remedy.Change), found, times))
+		lead := fmt.Sprintf("Fix %s for good (%s in 30 days)", inChat(human.Unit(cmp.Or(remedy.Culprit, remedy.Last))), prose.Times(remedy.Times))
+		tasks = append(tasks, human.Paragraph(lead, advice(remedy.Change), found))
 	}
 	for _, fault := range repeatsOf(b) {
 		worst := fault.worst()

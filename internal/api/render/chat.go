@@ -13,10 +13,12 @@ import (
 func inChat(text string) string { return defuse(redact.Clean(text, 90)) }
 
 // chatSyntax matches what pings people, hides a link, or makes Hermes attach a file or drop the message.
-var chatSyntax = regexp.MustCompile("(?i)med[iıİ]a:|(^|[^a-z0-9])@\\S|[<\\[]\\S|`")
+// It leaves a section of a config, such as [Service], as it is.
+var chatSyntax = regexp.MustCompile("(?i)med[iıİ]a:|(^|[^a-z0-9])@\\S|<\\S|\\[(\\[+|\\s*silent)|\\]\\(|`")
 
 func defuse(text string) string {
-	return chatSyntax.ReplaceAllStringFunc(text, strings.NewReplacer(":", " :", "@", "@ ", "<", "< ", "[", "(", "`", "'").Replace)
+	harmless := strings.NewReplacer(":", " :", "@", "@ ", "<", "< ", "[", "{", "](", "] (", "`", "'")
+	return chatSyntax.ReplaceAllStringFunc(text, harmless.Replace)
 }
 
 // Fallback is the message for when the agent was needed and could not be had.

@@ -71,7 +71,11 @@ func (p postmortem) Duration() string {
 	case p.Ended():
 		return fmt.Sprintf("%s, from %s until it was closed. The fault may have gone on", minutes(p.Closed.At), from)
 	}
-	return "from " + from + ", and it goes on"
+	latest := p.OpenedAt
+	if len(p.Timeline) > 0 {
+		latest = p.Timeline[len(p.Timeline)-1].At
+	}
+	return fmt.Sprintf("%s by %s, from %s, and it goes on", minutes(latest), p.Clock(latest), from)
 }
 
 // Requests gives the count of failed requests, or says why there is none.
@@ -163,6 +167,6 @@ func (p postmortem) Evidence() (evidence []incident.Evidence) {
 		evidence = p.Confirmed.Evidence
 	}
 	return slices.DeleteFunc(slices.Concat(evidence, p.Cause.Evidence), func(e incident.Evidence) bool {
-		return e.Source == "measurement" && slices.ContainsFunc(p.Symptoms, func(s incident.Symptom) bool { return s.Before.Text == e.Text })
+		return slices.ContainsFunc(p.Symptoms, func(s incident.Symptom) bool { return s.Before.Text == e.Text })
 	})
 }

@@ -58,7 +58,8 @@ func (p *Poll) FailedRequests(symptoms []incident.Symptom) (found FailedRequests
 func (p *Poll) logsOf(probe Probe) (places []int) {
 	for n, log := range p.accessLogs {
 		site := log.server.SiteAt(survey.OfURL(probe.Request.URL), probe.Request.HostName())
-		if site != nil && slices.ContainsFunc(site.Logs, func(format web.AccessLog) bool { return slices.Contains(log.paths, format.Path) }) {
+		isThisLog := func(format web.AccessLog) bool { return slices.Contains(log.paths, format.Path) }
+		if site != nil && slices.ContainsFunc(site.Logs, isThisLog) {
 			places = append(places, n)
 		}
 	}

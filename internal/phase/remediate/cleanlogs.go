@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"hermes-sre/internal/config"
@@ -104,11 +105,15 @@ func (v *View) coversDirectory(entry, directory string) bool {
 }
 
 func spared(old survey.OldLogs) (text string) {
+	var kept []string
 	for _, reason := range slices.Sorted(maps.Keys(old.Spared)) {
-		text += fmt.Sprintf("; keeping %d %s", old.Spared[reason], reason)
+		kept = append(kept, fmt.Sprintf("%d %s", old.Spared[reason], reason))
+	}
+	if len(kept) > 0 {
+		text = ". The other files stay (" + strings.Join(kept, ", ") + ")"
 	}
 	if old.Partial {
-		text += "; the search was partial"
+		text += ". The search was partial"
 	}
 	return text
 }

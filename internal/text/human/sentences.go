@@ -3,6 +3,7 @@ package human
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // ordinaryWords may begin a clause of ours. Any other first word may be a unit, a path or a command, whose case must stay.
@@ -12,7 +13,8 @@ var ordinaryWords = strings.Fields(`a all an another at before binary clients co
 // Sentence makes a whole sentence of a clause. An empty clause stays empty.
 func Sentence(clause string) string {
 	clause = opening(strings.TrimSpace(clause))
-	if end := strings.TrimSuffix(clause, "”"); clause == "" || strings.HasSuffix(end, ".") || strings.HasSuffix(end, "?") || strings.HasSuffix(clause, "…") {
+	last, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(clause, "”"))
+	if clause == "" || last == '.' || last == '?' || strings.HasSuffix(clause, "…") {
 		return clause
 	}
 	return clause + "."
