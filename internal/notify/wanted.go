@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ func (m *Message) sayWanted(i *incident.Incident, inChat bool) {
 	case i.Status == incident.Open && len(i.FixesWith(incident.Running)) > 0:
 		m.say("Nothing is needed from you now. I will say how it ends.")
 	default:
-		m.tell(impasse(i))
+		m.tell(cmp.Or(impasse(i), "I am working out what to do next"))
 		if i.Acked.By != "" {
 			m.say("%s has it.", i.Acked.By)
 		} else {

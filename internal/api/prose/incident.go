@@ -44,7 +44,7 @@ func FailedRequests(i *incident.Incident) string {
 	case i.Ended():
 		return human.Count(i.FailedRequests, "request") + " failed"
 	}
-	return human.Count(i.FailedRequests, "request") + " failed so far"
+	return "So far, " + human.Count(i.FailedRequests, "request") + " failed"
 }
 
 // Recurrence says whether the fault has happened before.

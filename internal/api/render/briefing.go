@@ -105,7 +105,8 @@ func setVictimsAside(briefings []api.Briefing) (others []api.Briefing, line stri
 	if len(names) <= mostQuietHosts {
 		return briefings, ""
 	}
-	return others, fmt.Sprintf("\n%s only suffered from these faults: %s.\n", human.Count(len(names), "host"), human.List(names, mostQuietHosts))
+	count := human.Count(len(names), "host")
+	return others, fmt.Sprintf("\n%s only suffered from these faults: %s.\n", count, human.List(names, mostQuietHosts))
 }
 
 // setQuietAside replaces the hosts that have nothing to tell with one line, if there are many.

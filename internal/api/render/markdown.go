@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -10,17 +11,31 @@ import (
 
 const maxMarkdownText = 20_000
 
+// wordOrCode matches a word, or a command in backticks that stands by itself.
+var wordOrCode = regexp.MustCompile("(`[^` ][^`]*`[.,;:]?)(?: |$)|[^ ]+")
+
 // markdownText makes text safe within a line. A word that could be markup, HTML, a link or a mention becomes
 // a code span, which reads better in the source than backslashes do, and which no renderer turns into a link.
 func markdownText(value any) string {
-	words := strings.Fields(redact.Clean(fmt.Sprint(value), maxMarkdownText))
-	for n, word := range words {
-		if strings.ContainsAny(word, "\\`*_[]<>|&~#$@{") || strings.Contains(word, "://") || strings.Contains(strings.ToLower(word), "www.") {
-			start, end := len(word)-len(strings.TrimLeft(word, "(")), len(strings.TrimRight(word, ".,;:)"))
-			words[n] = word[:start] + codeSpan(word[start:end]) + word[end:]
-		}
+	line := strings.Join(strings.Fields(redact.Clean(fmt.Sprint(value), maxMarkdownText)), " ")
+	var words []string
+	for _, match := range wordOrCode.FindAllStringSubmatch(line, -1) {
+		words = append(words, cmp.Or(match[1], markdownWord(match[0])))
 	}
 	return strings.Join(words, " ")
+}
+
+func markdownWord(word string) string {
+	isLink := strings.Contains(word, "://") || strings.Contains(strings.ToLower(word), "www.")
+	if !isLink && !strings.ContainsAny(word, "\\`*_[]<>|&~#$@{") {
+		return word
+	}
+	start, punctuation := len(word)-len(strings.TrimLeft(word, "(“")), ".,;:”"
+	if !strings.Contains(word[start:], "(") {
+		punctuation += ")"
+	}
+	end := len(strings.TrimRight(word, punctuation))
+	return word[:start] + codeSpan(word[start:end]) + word[end:]
 }
 
 func codeSpan(word string) string {

@@ -126,7 +126,9 @@ func (p postmortem) CauseInWords() string {
 // Tasks lists what is left to do.
 func (p postmortem) Tasks() (tasks []string) {
 	cause := p.RootCause()
-	if !p.Ended() && p.Next != "" {
+	if fix := p.Waiting(); fix != nil {
+		tasks = append(tasks, fmt.Sprintf("Decide on %s, with `hermes-sre approve %s` or `hermes-sre deny %[2]s`.", prose.Step(fix.Step), p.ID))
+	} else if !p.Ended() && p.Next != "" {
 		tasks = append(tasks, p.Next)
 	}
 	if cause.Remedy != "" && !strings.Contains(p.Next, cause.Remedy) {
@@ -136,7 +138,7 @@ func (p postmortem) Tasks() (tasks []string) {
 		tasks = append(tasks, "Find the cause, since nothing keeps it from coming back. The evidence below has what was ruled out.")
 	}
 	if !cause.Trusted() {
-		tasks = append(tasks, fmt.Sprintf("Check the cause that an agent found. If it is right, run: hermes-sre cause approve %s", p.ID))
+		tasks = append(tasks, fmt.Sprintf("Check the cause that an agent found. If it is right, run `hermes-sre cause approve %s`.", p.ID))
 	}
 	return tasks
 }

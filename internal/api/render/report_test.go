@@ -118,6 +118,18 @@ func TestAPostmortemClaimsNoMoreThanWasProven(t *testing.T) {
 	}
 }
 
+func TestAPostmortemGivesCommandsThatCanBeCopied(t *testing.T) {
+	record := opened()
+	record.Cause.Remedy = "Run SELECT pg_cancel_backend(304); and then `systemctl daemon-reload`."
+	record.Request(at(6), incident.Fix{Step: restart}, "auto_remediate is off")
+	text := hosttest.Must(render.Postmortem(record))(t)
+	for _, want := range []string{" `hermes-sre approve INC-42` ", " `pg_cancel_backend(304)`; ", " `systemctl daemon-reload`.\n"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("want %q in:\n%s", want, text)
+		}
+	}
+}
+
 // saying puts a text wherever a log, a process name or an author can.
 func saying(text string) *incident.Incident {
 	record := applied()
