@@ -25,8 +25,11 @@ func today(tasks []string, d detail) string {
 // tasksOf lists what the owner should do, with the most pressing kind first, whichever host it is on.
 func tasksOf(briefings []api.Briefing) (tasks []string) {
 	several := len(briefings) > 1
-	incidents := func(b api.Briefing) []string { return incidentTasks(b, several) }
-	for _, tasksOfKind := range []func(api.Briefing) []string{incidents, deadlineTasks, remedyTasks, watchingTasks} {
+	incidents := func(severities ...incident.Severity) func(api.Briefing) []string {
+		return func(b api.Briefing) []string { return incidentTasks(b, severities, several) }
+	}
+	outages, others := incidents(incident.P0, incident.P1), incidents(incident.P2, incident.P3)
+	for _, tasksOfKind := range []func(api.Briefing) []string{unreachableTasks, outages, others, deadlineTasks, remedyTasks, watchingTasks} {
 		for _, b := range briefings {
 			for _, task := range tasksOfKind(b) {
 				if several {
@@ -39,10 +42,14 @@ func tasksOf(briefings []api.Briefing) (tasks []string) {
 	return tasks
 }
 
-func incidentTasks(b api.Briefing, oneOfSeveral bool) (tasks []string) {
-	if b.Unreachable != "" {
-		return []string{"Find out why it cannot be reached."}
+func unreachableTasks(b api.Briefing) []string {
+	if b.Unreachable == "" {
+		return nil
 	}
+	return []string{"Find out why it cannot be reached."}
+}
+
+func incidentTasks(b api.Briefing, severities []incident.Severity, oneOfSeveral bool) (tasks []string) {
 	for _, open := range b.Open {
 		approve := fmt.Sprintf("Run `hermes-sre approve %s`", open.ID)
 		if b.ApproveInChat && oneOfSeveral { // Every host has an INC-1.
@@ -51,6 +58,7 @@ func incidentTasks(b api.Briefing, oneOfSeveral bool) (tasks []string) {
 			approve = fmt.Sprintf(`Reply "approve %s"`, open.ID)
 		}
 		switch {
+		case !slices.Contains(severities, open.Severity):
 		case open.ID == "":
 			tasks = append(tasks, "Run `hermes-sre check`, to see whether this lasts: "+human.Sentence(inChat(open.Title)))
 		case open.Acked != "":
@@ -116,6 +124,7 @@ func remedyTasks(b api.Briefing) (tasks []string) {
 
 func watchingTasks(b api.Briefing) []string {
 	switch {
+	case b.Unreachable != "":
 	case b.NeverWatched:
 		return []string{"Start the watchdog, with `sudo hermes-sre setup`."}
 	case len(b.Blind) > 0:

@@ -46,7 +46,8 @@ var cancelQuery = fix{
 	alone: func(s Session) (queue, bool) { return queue{first: s, waiters: []Session{s}}, s.State == Waiting },
 	doubt: func(queue, Session) string { return "" },
 	preview: func(r *reading, q queue, s Session) string {
-		return fmt.Sprintf("cancel %s of %s (session %d), which has been waiting%s, so that %s can run. It fails, and so may the deployment or job that sent it. %s",
+		return fmt.Sprintf("cancel %s of %s (session %d), which has been waiting%s, so that %s can run. "+
+			"The statement then fails, and so may the deployment or job that sent it. %s",
 			s.quoted(queryInSummary), r.client(s).Name, s.ID, r.lasting(s), counted(q.relieved(), "other statement"), r.dialect.CancelLoses)
 	},
 	apply: Conn.Cancel, done: "cancelled the waiting statement of session %d",
