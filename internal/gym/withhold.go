@@ -26,6 +26,7 @@ func withoutDiagnosis(inner api.Engine, records *engine.Engine) api.Engine {
 
 		op.Metrics.Forward(inner), op.ProcessTree.Forward(inner), op.Logs.Forward(inner), op.Changes.Forward(inner),
 		op.InspectService.Forward(inner), op.InspectDisk.Forward(inner), op.InspectNetwork.Forward(inner), op.InspectWorkload.Forward(inner),
+		op.ReadConfig.Forward(inner), op.TryURL.Forward(inner),
 		op.MarkHandled.Forward(inner), op.RecordToolCall.Forward(inner), op.RecordFinding.Handle(w.RecordFinding),
 	}
 }

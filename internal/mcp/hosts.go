@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,7 +100,7 @@ func (t tool) elsewhere(ctx context.Context, engine api.Engine, name string, arg
 
 // readFleet reports false if there is no fleet, or if its database cannot answer. The host's own history is then asked.
 func (t tool) readFleet(ctx context.Context, engine api.Engine, host string, arguments []byte) (result, bool) {
-	if t.fromFleet == nil {
+	if t.fromFleet == nil || t.relay.standsAlone() {
 		return result{}, false
 	}
 	ctx, cancel := context.WithTimeout(ctx, fleetTimeout)
@@ -108,15 +109,17 @@ func (t tool) readFleet(ctx context.Context, engine api.Engine, host string, arg
 	return answer, err == nil
 }
 
+// standsAlone is true of a simulation, which must reach neither another host nor the fleet's database.
+func (r *relay) standsAlone() bool { return r == nil || r.hosts == nil }
+
 // find picks one of the registered hosts. A page calls db1.example.com db1, so that will do where it is the only one.
 func (r *relay) find(name string) (Host, error) {
-	var hosts []Host
-	if r != nil && r.hosts != nil {
-		var err error
-		hosts, err = r.hosts()
-		if err != nil {
-			return nil, err
-		}
+	if r.standsAlone() {
+		return nil, errors.New("this server knows no other host")
+	}
+	hosts, err := r.hosts()
+	if err != nil {
+		return nil, err
 	}
 	var names []string
 	for _, host := range hosts {

@@ -18,7 +18,7 @@ import (
 // maxMessage is far above any call, so that one with too long an argument still gets the tool's own refusal.
 const maxMessage = 4 << 20
 
-// ServeStdio serves one client until ctx ends, or its input has ended and every call has its answer. hosts may be nil.
+// ServeStdio serves one client until ctx ends, or its input has ended and every call has its answer. With nil hosts it stands alone.
 func ServeStdio(ctx context.Context, engine api.Engine, hosts Hosts, version string, in io.Reader, out io.Writer) error {
 	others := newRelay(hosts, version)
 	defer others.close()
