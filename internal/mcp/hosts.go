@@ -21,8 +21,8 @@ import (
 // hostParam is an argument of every tool. It says where the call goes, so no handler sees it.
 var hostParam = param{name: "host", Type: "string", longest: 255}
 
-// fleetTimeout leaves time to ask the host itself.
-const fleetTimeout = 10 * time.Second
+// fleetTimeout allows for a briefing, which also polls this host, and leaves time to ask the one host instead.
+const fleetTimeout = 25 * time.Second
 
 // fleetHandler reads from the fleet's database what a tool would read from a host's history. An empty host stands for all.
 type fleetHandler func(host string) handler
@@ -79,6 +79,9 @@ func (t tool) elsewhere(ctx context.Context, engine api.Engine, name string, arg
 		if answer, ok := t.readFleet(ctx, engine, name, arguments); ok {
 			return answer
 		}
+	}
+	if err != nil && t.fromFleet != nil {
+		err = fmt.Errorf("no fleet's database has the answer, and %w", err)
 	}
 	if err != nil {
 		return result{

@@ -130,6 +130,9 @@ func TestHistoryComesFromTheFleetWhileThatAnswers(t *testing.T) {
 		op.FleetIncidents.Handle(func(_ context.Context, query api.IncidentQuery) (api.IncidentList, error) {
 			return api.IncidentList{Host: query.Filter.Host, Fleet: true, Incidents: []*incident.Incident{copied}}, down
 		}),
+		op.FleetBriefing.Handle(func(context.Context, api.Nothing) ([]api.Briefing, error) {
+			return []api.Briefing{{Host: "web1", Status: api.Healthy}, {Host: "db2", Unreachable: "it is down"}}, down
+		}),
 		op.FleetIncident.Handle(func(_ context.Context, ref api.IncidentRef) (*incident.Incident, error) {
 			if ref.ID != "db1/INC-1" {
 				t.Errorf("the fleet was asked for %s", ref.ID)
@@ -139,6 +142,8 @@ func TestHistoryComesFromTheFleetWhileThatAnswers(t *testing.T) {
 	web.says("search_incidents", "", "a copied fault")
 	web.says("search_incidents", `{"host": "db1"}`, "a copied fault")
 	web.says("get_incident", incidentOnDB, "a copied fault", "the fleet's copy")
+	web.says("get_briefing", "", "web1", "db2")
+	web.says("get_briefing", `{"host": "db2"}`, "it is down")
 	web.says("get_incident", firstIncident, "did nothing on web1")
 	if len(db.sessions) > 0 {
 		t.Error("db1 was reached")

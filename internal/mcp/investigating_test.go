@@ -61,6 +61,8 @@ func TestNewCodeIsAChangeOfTheUnitThatRunsIt(t *testing.T) {
 	r.Gateway.Set(func(unit *host.Unit) { unit.Directory = "/srv/shop" })
 	r.WriteFile("/srv/shop/views/orders.py", "import missing\n", time.Minute)
 	r.call("get_changes", `{"unit": "gateway", "since_minutes": 5}`, "/srv/shop/views/orders.py was added or changed")
+	r.Delete("/srv/shop/views/orders.py")
+	r.call("get_changes", `{"unit": "gateway", "since_minutes": 5}`, "1 change", "something in /srv/shop/views was removed")
 }
 
 func TestAJumpInClientErrorsIsAWarning(t *testing.T) {

@@ -70,6 +70,8 @@ func TestAMemberReadsTheConfigsOfDatabasesAndContainers(t *testing.T) {
 	h.Shell(`postgres_up; mariadb_up; wordpress_up; redis_up
 echo 'masterauth hunter-redis' >>/etc/redis/redis.conf
 pg_sql "alter system set statement_timeout = '1ms'" "alter system set primary_conninfo = 'password=hunter-replica'"
+pg_sql "alter role shop set lock_timeout = '5ms'" "alter database shop set app.colour = 'hunter-setting'"
+maria_sql 'set global wait_timeout = 7200'
 P=$Q compose_shop
 sed -i 's/^  working_dir.*/&\n  environment:\n    COLOUR: hunter-variable/' /srv/$A/docker-compose.yml`)
 	h.Configure("")
@@ -80,6 +82,8 @@ echo >>/srv/$A/app.py`)
 	fpm := strings.TrimSpace(h.Shell(`echo $FPM`))
 
 	client.callWithout("read_config", `{"unit": "postgresql@15-main"}`, "statement_timeout = '1ms'", "pg_hba.conf")
+	client.callWithout("inspect_service", `{"unit": "postgresql@15-main"}`, "role shop.*lock_timeout=5ms")
+	client.callWithout("inspect_service", `{"unit": "mariadb"}`, "SET GLOBAL.*wait_timeout = 7200")
 	client.callWithout("read_config", `{"unit": "mariadb"}`, "bind-address")
 	client.callWithout("read_config", `{"unit": "redis-server"}`, "masterauth")
 	client.callWithout("read_config", `{"unit": "`+fpm+`"}`, "pm.max_children")

@@ -10,8 +10,8 @@ import (
 	"hermes-sre/internal/text/human"
 )
 
-// listedLines bounds the changed lines of one edit in a list of changes.
-const listedLines = 6
+// In a list of changes, these bound the lines of one edit, and the directories below one root.
+const listedLines, listedDirectories = 6, 3
 
 func (from Sources) versions() *knowngood.Reader {
 	return &knowngood.Reader{Survey: from.Survey, Archive: from.Archive, Roots: from.Roots}
@@ -83,6 +83,7 @@ func (from Sources) Deployments(since time.Time, units []string, codeOf knowngoo
 		}
 		for _, root := range codeOf(from.Survey, unit) {
 			found = append(found, ofCode(knowngood.ChangedCode(from.Machine, root, since, copiedSince), unit, "")...)
+			found = append(found, ofRemovals(knowngood.ThinnedDirectories(from.Machine, root, since), unit)...)
 		}
 	}
 	for _, container := range from.Survey.Containers {
@@ -104,6 +105,15 @@ func (from Sources) codeIn(container host.Container, since time.Time) []host.Fil
 		return nil
 	}
 	return knowngood.ChangedCode(from.Machine.FilesOf(processes[at].PID), detail.Directory, since, time.Time{})
+}
+
+func ofRemovals(directories []host.File, unit string) (found []Change) {
+	slices.SortFunc(directories, func(a, b host.File) int { return b.Modified.Compare(a.Modified) })
+	for _, directory := range directories[:min(len(directories), listedDirectories)] {
+		text := "something in " + directory.Path + " was removed or renamed, or a file that is not code was added"
+		found = append(found, Change{At: directory.Modified, Kind: Code, Unit: unit, Text: text})
+	}
+	return found
 }
 
 // ofCode makes one change of the files of each deployment.

@@ -137,5 +137,12 @@ func inspect(server *diagnose.Server) (lines []string) {
 	for _, r := range replicas {
 		lines = append(lines, r.describe(l.Label))
 	}
+	for _, r := range l.conn.optional(setAtRunTime) {
+		lines = append(lines, fmt.Sprintf("Set by SET GLOBAL, in no file: %s = %s", r["name"], r["value"]))
+	}
 	return slices.Insert(lines, 0, state)
 }
+
+// setAtRunTime leaves out free text, which may hold a secret. MySQL has no such table.
+const setAtRunTime = `select lower(variable_name) as name, global_value as value from information_schema.system_variables
+where global_value_origin = 'SQL' and variable_type <> 'VARCHAR' order by 1 limit 20`

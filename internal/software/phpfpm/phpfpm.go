@@ -22,7 +22,7 @@ var Program = &software.Program{
 		Messages:    messages,
 		Extension:   extensionIn,
 		ProjectFile: "composer.json",
-		CodeDirs:    []string{"/var/lib/wordpress/wp-content", "/srv/www/wp-content"},
+		CodeDirs:    []string{"/var/lib/wordpress/wp-content", "/srv/www/wp-content", "/etc/wordpress"},
 		Config: &survey.ConfigLayout{
 			Options:  []string{"--fpm-config", "-y"},
 			Defaults: []string{"/etc/php-fpm.conf", "/etc/php/php-fpm.conf", "/usr/local/etc/php-fpm.conf", "/etc/opt/remi/*/php-fpm.conf"},

@@ -102,6 +102,32 @@ func reportConfig(l *look) (lines []string) {
 	return lines
 }
 
+// An application may keep a secret in a setting of its own, whose name has a dot.
+const overridesQuery = `
+select min(concat_ws(' in ', 'role ' || r.rolname, 'database ' || d.datname)), count(*) - 1, setting
+from pg_db_role_setting s cross join unnest(s.setconfig) setting
+left join pg_roles r on r.oid = s.setrole left join pg_database d on d.oid = s.setdatabase
+where split_part(setting, '=', 1) not like '%.%' group by setting order by 2, 1, 3 limit $1`
+
+// reportOverrides lists what ALTER ROLE and ALTER DATABASE have set, which no file shows.
+func reportOverrides(l *look) (lines []string) {
+	type override struct {
+		Scope   string
+		Others  int
+		Setting string
+	}
+	overrides, err := query[override](l.conn, overridesQuery, 4*linesOfAKind)
+	l.Saw("the settings of the roles of "+l.Label, err)
+	for _, each := range overrides {
+		scope := cmp.Or(each.Scope, "every role")
+		if each.Others > 0 {
+			scope += fmt.Sprintf(" and %d more", each.Others)
+		}
+		lines = append(lines, fmt.Sprintf("Set for %s, in no file: %s", scope, each.Setting))
+	}
+	return lines
+}
+
 var (
 	saysCannotLoad = regexp.MustCompile(`FATAL: +(configuration file "([^"]+)" contains errors|could not load \S*\.conf)`)
 	saysBadValue   = regexp.MustCompile(`(?:invalid value for|\S+(?: \w+)? is outside the valid range for|\bLOG: +) ?parameter "([\w.]+)".*`)

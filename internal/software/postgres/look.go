@@ -32,7 +32,7 @@ var explainers = []func(*look) *diagnose.Fault{
 var checks = []func(*look) ([]diagnose.Trouble, error){checkSlots, checkArchive, checkStandby, checkFollowers, checkWraparound, checkConfig}
 
 // reports each add their lines to what inspect shows of the sessions. They need a login.
-var reports = []func(*look) []string{reportReplication, reportSlots, reportArchive, reportWraparound, reportConfig}
+var reports = []func(*look) []string{reportReplication, reportSlots, reportArchive, reportWraparound, reportConfig, reportOverrides}
 
 // linesOfAKind bounds each list in a report.
 const linesOfAKind = 5
