@@ -60,6 +60,7 @@ func (p *Peers) Link(c *incident.Cause) {
 	c.Evidence = append(c.Evidence, incident.Evidence{
 		ID: fmt.Sprint("e", len(c.Evidence)+1), Source: "fleet", Text: fmt.Sprintf("%s is an address of %s", c.Address, l.peer),
 	})
+	c.Remedy = "Look at " + cmp.Or(l.ref, l.host+", and at the network on the way to it") + "."
 	if l.culprit == "" {
 		c.Sentences = append(c.Told(), l.words)
 		c.Summary = redact.Cut(c.Summary, incident.MaxSummary-len(l.words)-2) + " " + l.words + "."
@@ -70,7 +71,6 @@ func (p *Peers) Link(c *incident.Cause) {
 	if !l.confidence.AtLeast(c.Confidence) {
 		c.Confidence = l.confidence
 	}
-	c.Remedy = "Look at " + cmp.Or(l.ref, l.host) + "."
 }
 
 // LinkKey changes whenever Link would give the cause another host, incident or culprit.
