@@ -175,10 +175,12 @@ func (w withholder) Briefing(ctx context.Context, nothing api.Nothing) (api.Brie
 		for n := range briefs {
 			brief := &briefs[n]
 			brief.Cause, brief.Culprit, brief.Category = withheld, withheld, ""
+			brief.Summary, brief.Credit, brief.Remedy, brief.AtFault, brief.Blocked = "", "", "", "", incident.Step{}
 			if brief.EndedAt.IsZero() {
 				brief.Status, brief.Fix = incident.Open, incident.Step{}
 			}
 		}
 	}
+	briefing.Remedies = nil
 	return briefing, err
 }

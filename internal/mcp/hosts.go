@@ -86,7 +86,8 @@ func (t tool) elsewhere(ctx context.Context, engine api.Engine, name string, arg
 	if err != nil {
 		return result{
 			text: fmt.Sprintf("%s did nothing on %s: %s.\n", t.name, redact.Clean(name, 80), redact.Clean(err.Error(), 2000)), failed: true,
-			next: fmt.Sprintf("leave out host for %s itself. To add a host, a person runs `hermes-sre hermes install --host NAME`.", hostName(ctx, engine)),
+			next: fmt.Sprintf("leave out host for %s itself. To add a host, a person runs `hermes-sre hermes install --host NAME`.",
+				hostName(ctx, engine)),
 		}
 	}
 	answer, err := t.relay.call(ctx, host, t.name, arguments)

@@ -12,9 +12,12 @@ import (
 
 func readConfig() tool {
 	return tool{
-		name:        "read_config",
-		description: "A known service's config and unit files, redacted, and the lines that changed since it ran well. Give a unit, container or file.",
-		params:      []param{text("unit", ""), text("container", ""), text("file", "Only this one"), text("contains", "Only lines with this text")},
+		name: "read_config",
+		description: "A known service's config and unit files, redacted, and the lines that changed since it ran well. " +
+			"Give a unit, container or file.",
+		params: []param{
+			text("unit", ""), text("container", ""), text("file", "Only this one"), text("contains", "Only lines with this text"),
+		},
 		handler: typed(func(ctx context.Context, engine api.Engine, query api.ConfigQuery) (result, error) {
 			found, err := op.ReadConfig.Call(ctx, engine, query)
 			if err != nil {

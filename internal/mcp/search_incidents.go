@@ -24,7 +24,9 @@ func searchIncidents() tool {
 			if err != nil {
 				return result{}, err
 			}
-			return result{text: render.Incidents(list), next: afterSearch(list, query), more: "Narrow the query.", large: args.Limit > usualLimit}, nil
+			return result{
+				text: render.Incidents(list), next: afterSearch(list, query), more: "Narrow the query.", large: args.Limit > usualLimit,
+			}, nil
 		})
 	}
 	return tool{

@@ -61,7 +61,7 @@ func (r configReader) ofUnit(ctx context.Context, name string) (api.Config, erro
 	}
 	facts := r.programs.OfUnit(r.Survey, unit)
 	if facts == nil && !r.watches(unit) {
-		return api.Config{}, api.Forbidden.Errorf("%s is not watched, and runs no program that hermes-sre knows, so its files are not read", unit.Name)
+		return api.Config{}, api.Forbidden.Errorf("%s is not read: it is not watched, and runs no program that hermes-sre knows", unit.Name)
 	}
 	texts := r.versions.TextsOfUnit(unit.Name, facts != nil)
 	if facts != nil && facts.Runs == program.Services {
@@ -82,7 +82,8 @@ func (r configReader) ofContainer(ctx context.Context, name string) (api.Config,
 			watched = append(watched, clean(c.Name))
 		}
 	}
-	return api.Config{}, api.NotFound.Errorf("no container %q is watched; the watched ones are: %s", clean(name), cmp.Or(human.List(watched, 30), "none"))
+	return api.Config{}, api.NotFound.Errorf("no container %q is watched; the watched ones are: %s",
+		clean(name), cmp.Or(human.List(watched, 30), "none"))
 }
 
 // ofInstances reads the configs of running programs, each with no more than its own rights.
@@ -116,8 +117,8 @@ func (r configReader) withFile(ctx context.Context, file string) (api.Config, er
 			return found, nil
 		}
 	}
-	return api.Config{}, api.Forbidden.Errorf("%s is not among the config files of a recognised service; name a unit or a container to see which are",
-		clean(file))
+	return api.Config{}, api.Forbidden.Errorf("%s is not among the config files of a recognised service; "+
+		"name a unit or a container to see which are", clean(file))
 }
 
 func isNamed(text knowngood.Text, file string) bool {
@@ -150,7 +151,8 @@ func narrow(found *api.Config, query api.ConfigQuery) error {
 	if query.File != "" {
 		at := slices.IndexFunc(found.Files, func(text knowngood.Text) bool { return isNamed(text, query.File) })
 		if at < 0 {
-			return api.Forbidden.Errorf("%s is not among the config files of %s; leave out the file to see which are", clean(query.File), found.Subject)
+			return api.Forbidden.Errorf("%s is not among the config files of %s; leave out the file to see which are",
+				clean(query.File), found.Subject)
 		}
 		text := found.Files[at]
 		if text.Withheld != "" {
