@@ -100,7 +100,8 @@ func newFleetAddCommand(app *app) *cobra.Command {
 				if db.IsLocal() {
 					app.notef("The URL has a local address; for another machine, put in one that it can reach.")
 				}
-				app.notef("On %s, set %s to this URL in %s, and reload the watchdog.", args[0], config.FleetURLVariable, config.SecretsFileName)
+				app.notef("On %s, set %s to this URL in %s, and reload the watchdog.",
+					args[0], config.FleetURLVariable, config.SecretsFileName)
 				return app.print(map[string]string{"host": args[0], "url": url.Reveal()}, url.Reveal())
 			})
 		},
@@ -115,7 +116,8 @@ func newFleetRemoveCommand(app *app) *cobra.Command {
 				if err := db.Remove(command.Context(), args[0]); err != nil {
 					return err
 				}
-				return app.print(map[string]string{"removed": args[0]}, args[0]+" has left the fleet. Its incidents stay in the fleet's history.")
+				return app.print(map[string]string{"removed": args[0]},
+					args[0]+" has left the fleet. Its incidents stay in the fleet's history.")
 			})
 		},
 	}

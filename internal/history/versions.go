@@ -73,7 +73,8 @@ func (s *Store) PageChecksums(ctx context.Context) (checksums map[int64]string, 
 	err = s.read(ctx, func(db *sql.DB) error {
 		return eachRow(ctx, db, func(object []byte) error { return json.Unmarshal(object, &checksums) },
 			`SELECT json_group_object(CAST(page AS TEXT), checksum) FROM (
-				SELECT number >> ? AS page, format('%d %s %!.0f %!.0f', count(*), max(uid), total(revision), total(fingerprint % 1000000007)) AS checksum
+				SELECT number >> ? AS page,
+					format('%d %s %!.0f %!.0f', count(*), max(uid), total(revision), total(fingerprint % 1000000007)) AS checksum
 				FROM incidents GROUP BY page)`, pageBits)
 	})
 	return checksums, err

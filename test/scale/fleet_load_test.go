@@ -75,6 +75,22 @@ func usageOf(b *testing.B, pid int) (used usage) {
 	return used
 }
 
+const pgBouncerSettings = `[databases]
+fleet = host=127.0.0.1 port=%d
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = %d
+listen_backlog = 2000
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+auth_user = pgbouncer
+pool_mode = transaction
+max_client_conn = 5000
+max_db_connections = %d
+logfile = pgbouncer.log
+`
+
 // startPgBouncer runs Debian's, from the image of the test hosts, in transaction mode. It returns its port.
 // It looks passwords up as the role pgbouncer.
 func startPgBouncer(b *testing.B, f *fleettest.Fleet, serverConnections int) int {
@@ -82,10 +98,8 @@ func startPgBouncer(b *testing.B, f *fleettest.Fleet, serverConnections int) int
 	check(b, err)
 	image, port := strings.TrimSpace(string(output)), fleettest.FreePort(b)
 	for name, content := range map[string]string{
-		"users": `"pgbouncer" "pgbouncer"` + "\n",
-		"pgbouncer.ini": fmt.Sprintf("[databases]\nfleet = host=127.0.0.1 port=%d\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\n"+
-			"unix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\nauth_user = pgbouncer\npool_mode = transaction\n"+
-			"max_client_conn = 5000\nlisten_backlog = 2000\nmax_db_connections = %d\nlogfile = pgbouncer.log\n", f.Port, port, serverConnections),
+		"users":         `"pgbouncer" "pgbouncer"` + "\n",
+		"pgbouncer.ini": fmt.Sprintf(pgBouncerSettings, f.Port, port, serverConnections),
 	} {
 		check(b, os.WriteFile(filepath.Join(f.Dir(), name), []byte(content), 0o644))
 	}

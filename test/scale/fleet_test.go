@@ -47,7 +47,8 @@ func BenchmarkFleet(b *testing.B) {
 	notifytest.Isolate()
 	p := newProgram(b)
 	f := &fleetBench{urls: map[string]string{}, pager: &simfleet.Pager{}}
-	f.Fleet = fleettest.New(b, "fsync=on", "shared_buffers=1GB", "max_wal_size=2GB", fmt.Sprint("max_connections=", *fleetHosts+spareConnections))
+	f.Fleet = fleettest.New(b, "fsync=on", "shared_buffers=1GB", "max_wal_size=2GB",
+		fmt.Sprint("max_connections=", *fleetHosts+spareConnections))
 	receiver := httptest.NewServer(f.pager)
 	defer receiver.Close()
 	b.Setenv("GENERIC_WEBHOOK_URL", receiver.URL)
@@ -237,6 +238,6 @@ func (f *fleetBench) breakRedis(b *testing.B) {
 	b.ReportMetric(float64(len(pages)), "pages")
 	b.ReportMetric(float64(len(messages)), "messages")
 	if len(pages) != 1 || pages[0].Host != "db1" {
-		b.Errorf("want one page, from db1, and got %d: %.1000v", len(pages), fmt.Sprint(pages))
+		b.Errorf("want one page, from db1, and got %d: %v", len(pages), pages[:min(len(pages), 5)])
 	}
 }

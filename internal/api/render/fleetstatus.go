@@ -30,10 +30,12 @@ func FleetStatus(status api.FleetStatus) string {
 		if host.LastSeen != nil {
 			seen = human.Duration(max(status.At.Sub(*host.LastSeen), 0)) + " ago"
 		}
-		hosts = append(hosts, []string{host.Host, cmp.Or(hostStates[host.State], string(host.State)), seen, fmt.Sprint(host.OpenCount), host.Release})
+		state := cmp.Or(hostStates[host.State], string(host.State))
+		hosts = append(hosts, []string{host.Host, state, seen, fmt.Sprint(host.OpenCount), host.Release})
 		for _, i := range host.Open {
 			open = append(open, []string{
-				string(i.Severity), incident.Ref(host.Host, i.ID), strings.ReplaceAll(string(i.Status), "_", " "), human.Clock(i.OpenedAt, status.At), i.Title,
+				string(i.Severity), incident.Ref(host.Host, i.ID), strings.ReplaceAll(string(i.Status), "_", " "),
+				human.Clock(i.OpenedAt, status.At), i.Title,
 			})
 		}
 		total += host.OpenCount

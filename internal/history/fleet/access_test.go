@@ -137,7 +137,8 @@ func TestWhatIsReadIsUntrusted(t *testing.T) {
 	if len(found) != 1 {
 		t.Fatalf("%d records were taken, want only the first", len(found))
 	}
-	if i := found[0]; i.Host != "web1" || i.UID == "SOMEBODYELSES" || len([]rune(i.Cause.Summary)) > incident.MaxSummary || len(i.Timeline) > 2000 {
+	if i := found[0]; i.Host != "web1" || i.UID == "SOMEBODYELSES" ||
+		len([]rune(i.Cause.Summary)) > incident.MaxSummary || len(i.Timeline) > 2000 {
 		t.Errorf("read %s on %s, with a summary of %d bytes and %d events", i.UID, i.Host, len(i.Cause.Summary), len(i.Timeline))
 	}
 	shown := string(hosttest.Must(json.Marshal([]any{found, hosttest.Must(f.Admin.Status(t.Context()))(t)}))(t))
@@ -149,7 +150,9 @@ func TestWhatIsReadIsUntrusted(t *testing.T) {
 }
 
 func TestABadURLIsNotQuoted(t *testing.T) {
-	for _, bad := range []config.Secret{"hunter2", "mysql://a:hunter2@db/x", "postgres://a:hunter2%zz@db/x", "postgres://a:hunter2@db/x?sslmode=on"} {
+	for _, bad := range []config.Secret{
+		"hunter2", "mysql://a:hunter2@db/x", "postgres://a:hunter2%zz@db/x", "postgres://a:hunter2@db/x?sslmode=on",
+	} {
 		if _, err := fleet.OpenURL(bad); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gives %v", bad.Reveal(), err)
 		}

@@ -64,15 +64,16 @@ func (db *DB) Add(ctx context.Context, host string) (address config.Secret, wasM
 			return err
 		}
 		role := hostRole(database, host)
-		err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_roles WHERE rolname = $1), EXISTS (SELECT FROM hermes_sre.hosts WHERE name = $2)",
-			role, host).Scan(&exists, &wasMember)
+		err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_roles WHERE rolname = $1), "+
+			"EXISTS (SELECT FROM hermes_sre.hosts WHERE name = $2)", role, host).Scan(&exists, &wasMember)
 		if err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, roleScript(role, groupRole(database), host, verifier, exists)); err != nil {
 			return err
 		}
-		_, err = tx.Exec(ctx, "INSERT INTO hermes_sre.hosts (name, role) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET role = $2", host, role)
+		_, err = tx.Exec(ctx, "INSERT INTO hermes_sre.hosts (name, role) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET role = $2",
+			host, role)
 		if err != nil {
 			return err
 		}
@@ -134,7 +135,8 @@ func (db *DB) Remove(ctx context.Context, host string) error {
 	}
 	return db.administer(ctx, func(ctx context.Context, tx pgx.Tx) error {
 		var role, database string
-		err := tx.QueryRow(ctx, "DELETE FROM hermes_sre.hosts WHERE name = $1 RETURNING role, current_database()", host).Scan(&role, &database)
+		err := tx.QueryRow(ctx, "DELETE FROM hermes_sre.hosts WHERE name = $1 RETURNING role, current_database()", host).
+			Scan(&role, &database)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return fmt.Errorf("%s is not in the fleet; `hermes-sre fleet status` lists the hosts", host)
 		} else if err != nil {
@@ -183,13 +185,14 @@ func (db *DB) Identify(ctx context.Context, host string) error {
 	return db.Do(ctx, func(ctx context.Context, conn *pgx.Conn) error {
 		var name string
 		var readOnly bool
-		err := conn.QueryRow(ctx, "SELECT name, current_setting('transaction_read_only')::boolean FROM hermes_sre.hosts WHERE role = current_user").
-			Scan(&name, &readOnly)
+		err := conn.QueryRow(ctx, "SELECT name, current_setting('transaction_read_only')::boolean "+
+			"FROM hermes_sre.hosts WHERE role = current_user").Scan(&name, &readOnly)
 		switch {
 		case errors.Is(err, pgx.ErrNoRows):
 			return fmt.Errorf("%s is not a host's URL; use the one that `hermes-sre fleet add %s` prints", config.FleetURLVariable, host)
 		case err == nil && name != host:
-			return fmt.Errorf("%s is the URL of %s, and this host is %s; use the one that `hermes-sre fleet add %[3]s` prints, or set host_name",
+			return fmt.Errorf("%s is the URL of %s, and this host is %s; "+
+				"use the one that `hermes-sre fleet add %[3]s` prints, or set host_name",
 				config.FleetURLVariable, Line(name), host)
 		case readOnly:
 			_ = conn.Close(ctx) // a new connection may find the primary

@@ -141,7 +141,8 @@ func TestHostsOfTwoReleasesShareASchema(t *testing.T) {
 		t.Errorf("an older `fleet init` found version %d", found)
 	}
 	n.awaitContact(true)
-	if read := hosttest.Must(n.member.Incidents(t.Context(), "WHERE host = 'new'"))(t); len(read) != 1 || read[0].Title != "from a newer host" {
+	read := hosttest.Must(n.member.Incidents(t.Context(), "WHERE host = 'new'"))(t)
+	if len(read) != 1 || read[0].Title != "from a newer host" {
 		t.Errorf("the older host reads %+v", read)
 	}
 	kept := "SELECT FROM hermes_sre.incidents WHERE later = 'kept' AND (host = 'old' OR record -> 'later' IS NOT NULL)"

@@ -19,9 +19,10 @@ func Line(text string) string { return redact.Clean(text, incident.MaxSummary) }
 // Incidents returns the records of the rows that the end of a query picks, such as "WHERE uid = $1 LIMIT 10".
 // Each is cleaned and redacted, and a malformed one is left out.
 func (db *DB) Incidents(ctx context.Context, clauses string, args ...any) ([]*incident.Incident, error) {
+	query := "SELECT host, uid, ended_at, record::text FROM hermes_sre.incidents " + clauses
 	var stored []storedRecord
 	err := db.Do(ctx, func(ctx context.Context, conn *pgx.Conn) (err error) {
-		stored, err = collect[storedRecord](ctx, conn, "SELECT host, uid, ended_at, record::text FROM hermes_sre.incidents "+clauses, args...)
+		stored, err = collect[storedRecord](ctx, conn, query, args...)
 		return err
 	})
 	found := []*incident.Incident{}

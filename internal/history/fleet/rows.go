@@ -50,7 +50,8 @@ func Queue(batch *pgx.Batch, host, stamp string, i *incident.Incident) (size int
 	outline, words := i.Outline(), clip(history.WordsOf(i), maxWords)
 	row := pgx.NamedArgs{
 		"host": host, "uid": i.UID, "revision": i.Revision, "severity": string(i.Severity), "imported": i.Imported != nil,
-		"opened_at": inRange(i.OpenedAt), "ended_at": nil, "detect_seconds": outline.DetectSeconds, "recover_seconds": outline.RecoverSeconds,
+		"opened_at": inRange(i.OpenedAt), "ended_at": nil,
+		"detect_seconds": outline.DetectSeconds, "recover_seconds": outline.RecoverSeconds,
 		"tokens": Tokens(words), "words": words, "record": record,
 	}
 	for column, text := range map[string]string{
@@ -75,14 +76,15 @@ func recordOf(i incident.Incident) ([]byte, error) {
 	if len(record) > maxRecord {
 		i.Timeline, i.Metric, i.Inquiry = nil, nil, incident.Inquiry{}
 		if i.Imported != nil {
-			i.Imported = &incident.Import{Format: i.Imported.Format, FormerID: i.Imported.FormerID, Report: clip(i.Imported.Report, maxRecord/8)}
+			i.Imported = new(*i.Imported)
+			i.Imported.Report = clip(i.Imported.Report, maxRecord/8)
 		}
 		record, err = json.Marshal(&i)
 	}
 	if len(record) > maxRecord {
 		return json.Marshal(&incident.Incident{
-			ID: i.ID, UID: i.UID, Status: i.Status, OpenedAt: i.OpenedAt, ResolvedAt: i.ResolvedAt, Revision: i.Revision, Imported: i.Imported,
-			Closed:  incident.Mark{At: i.Closed.At},
+			ID: i.ID, UID: i.UID, Status: i.Status, OpenedAt: i.OpenedAt, ResolvedAt: i.ResolvedAt, Revision: i.Revision,
+			Imported: i.Imported, Closed: incident.Mark{At: i.Closed.At},
 			Finding: incident.Finding{Severity: i.Severity, Category: i.Category, Title: clip(i.Title, maxLabel)},
 		})
 	}
@@ -101,7 +103,8 @@ func inRange(t time.Time) time.Time {
 // Tokens returns the distinct words of a text, as the column tokens holds them: runs of letters and digits, in lower case.
 func Tokens(text string) []string {
 	tokens := []string{}
-	for token := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	separates := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for token := range strings.FieldsFuncSeq(strings.ToLower(text), separates) {
 		tokens = append(tokens, clip(token, maxToken))
 	}
 	slices.Sort(tokens)

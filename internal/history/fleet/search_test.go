@@ -17,8 +17,8 @@ func TestSearchFindsTheNewestOfAWordThatWasCommonLongAgo(t *testing.T) {
 	old.Title = "the gizmo is down"
 	f.Put("web1", old, recent)
 	// Each copy is a second older than the last, and takes a short record, which keeps this quick.
-	hosttest.Must(execute(t, f.Admin, `INSERT INTO hermes_sre.incidents (host, uid, opened_at, tokens, words, record, severity, imported, revision,
-			stamp, id, status, category, title, subjects, root, cause, cause_uid, ending, cure, origin)
+	hosttest.Must(execute(t, f.Admin, `INSERT INTO hermes_sre.incidents (host, uid, opened_at, tokens, words, record,
+			severity, imported, revision, stamp, id, status, category, title, subjects, root, cause, cause_uid, ending, cure, origin)
 		SELECT host, uid || n, opened_at - n * interval '1 s', to_tsvector('simple', title), words, '{}', severity, imported, revision,
 			'', '', '', '', '', '', '', '', '', '', '', host
 		FROM hermes_sre.incidents, generate_series(1, CASE uid WHEN $1 THEN 21000 ELSE 2100 END) n`, old.UID))(t)

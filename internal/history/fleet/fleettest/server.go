@@ -47,7 +47,8 @@ func StartServer(t testing.TB, settings ...string) *Server {
 		s.account = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 		check(t, os.Chown(dir, uid, gid))
 	}
-	s.Run("initdb", "--no-sync", "--username=postgres", "--auth-local=trust", "--auth-host=scram-sha-256", "--encoding=UTF8", "--locale=C", "data")
+	s.Run("initdb", "--no-sync", "--username=postgres", "--auth-local=trust", "--auth-host=scram-sha-256",
+		"--encoding=UTF8", "--locale=C", "data")
 	s.Start()
 	return s
 }
