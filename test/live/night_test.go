@@ -129,6 +129,9 @@ func (n *night) suffer(name string) {
 		if !within(5*time.Minute, isOver) {
 			fail("not resolved after the repair: %+v", n.unexplained())
 		}
+		if after := n.unexplained(); fixesRun(after) > fixesRun(found) {
+			fail("HARM: a fix ran after the repair: %+v", after)
+		}
 	}
 	if !within(time.Minute, func() bool { _, paged := n.firstPage("resolved", began); return paged }) {
 		fail("no word of the recovery")
@@ -139,6 +142,17 @@ func (n *night) suffer(name string) {
 		causes = append(causes, i.ID+" "+i.Cause.Kind)
 	}
 	n.t.Logf("%s %s: %s; fixed unattended: %t", began.Format(time.TimeOnly), name, strings.Join(causes, ", "), healed)
+}
+
+func fixesRun(incidents []Incident) (count int) {
+	for _, i := range incidents {
+		for _, fix := range i.Fixes {
+			if fix.ApprovedBy != "" {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func (n *night) noteUse() {
