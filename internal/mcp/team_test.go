@@ -45,7 +45,7 @@ func TestAnInvestigationResumesInAnotherConversation(t *testing.T) {
 	next.call("get_incident", `{"incident_id": "INC-1"}`, "round 1, cause: redis was killed", diagnosed+", from diagnose")
 	next.call("record_finding", finding("confirm", next.evidence("inspect_service", `{"unit": "redis-server"}`)), "confirmed in round 1", "Next: call plan_fix")
 	next.call("apply_fix", `{"incident_id": "INC-1"}`, "not yet verified")
-	next.call("write_postmortem", `{"incident_id": "INC-1"}`, "Agents.*not measurement", "confirm: redis was killed")
+	next.call("write_postmortem", `{"incident_id": "INC-1"}`, `Confirmed cause \(found by .*redis was killed`, "Agents.*not measurement")
 }
 
 func TestTheLastCallOfTheBudgetSaysStop(t *testing.T) {
