@@ -55,7 +55,7 @@ func TestDrill(t *testing.T) {
 			t.Errorf("%v: %+v", err, d)
 		}
 		if scenario.Name == "svc-crash-nginx" {
-			if text := hosttest.Must(os.ReadFile(d.Postmortem))(t); !bytes.Contains(text, []byte("**Resolved.**")) {
+			if text := hosttest.Must(os.ReadFile(d.Postmortem))(t); !bytes.Contains(text, []byte("**Resolved**")) {
 				t.Errorf("the post-mortem is %s", text)
 			}
 			simulate(t, 0, "drill svc-crash-nginx"+directory)

@@ -95,7 +95,7 @@ func TestARequestThatRanOutIsNoNewsAndCanBeRenewed(t *testing.T) {
 	shown := r.newest(incident.AwaitingApproval, incident.Waiting).Waiting().Fingerprint()
 	r.Advance(5 * time.Hour)
 	r.gate("")
-	contains(t, r.briefing(), `Reply "approve INC-1" for restart_service redis-server.service`)
+	contains(t, r.briefing(), "`hermes-sre approve INC-1` to go ahead with restarting redis-server")
 
 	renewed := must(r.engine.Question(r.ctx, first))(t).Waiting().Fingerprint()
 	_, err := r.engine.Approve(r.ctx, api.Answer{ID: first.ID, Shown: shown})

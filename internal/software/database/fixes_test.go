@@ -21,7 +21,7 @@ func TestEachFixActsOnItsOwnSession(t *testing.T) {
 	if planned, asked := s.Diagnose().Plan[0], s.prepare(cancel).Step; !planned.Same(asked) {
 		t.Errorf("the plan has %+v, and the same request became %+v", planned, asked)
 	}
-	wantIn(t, s.prepare(cancel).Preview, "“alter table orders” of migrate", "2 other statements", "It fails")
+	wantIn(t, s.prepare(cancel).Preview, "“alter table orders” of migrate", "2 other statements", "The statement then fails")
 	wantIn(t, s.prepare(end).Preview, "of psql", "blocks 3 statements", "written nothing")
 	for _, step := range []incident.Step{cancel, end} {
 		if detail, worked := s.prepare(step).Run(t.Context()); !worked {

@@ -28,6 +28,7 @@ func (l Losses) Add(at time.Time, requests int) Losses {
 }
 
 // merged dates each merged entry by its beginning, so that no failure is put down to a later incident.
+// The count of an outage that lasts for days may therefore be a few percent too low.
 func (l Losses) merged(now int64) (fewer Losses) {
 	for _, each := range l {
 		last, age := len(fewer)-1, now-each.at

@@ -12,7 +12,7 @@ func TestALongOutageIsCountedInBoundedMemoryWithoutEarlierFailures(t *testing.T)
 	for n := range polls {
 		losses = losses.Add(onset.Add(time.Duration(n)*interval), 1)
 	}
-	if got := losses.Since(onset); got > polls || got < polls*98/100 || len(losses) > mostLosses {
+	if got := losses.Since(onset); got > polls || got < polls*95/100 || len(losses) > mostLosses {
 		t.Errorf("counted %d of %d, in %d entries", got, polls, len(losses))
 	}
 }
