@@ -24,6 +24,9 @@ func changeEach(v reflect.Value, path string, changed func(path string)) {
 	case kind == reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		defer changeEach(v.Index(0), path+"[0]", changed)
+	case kind == reflect.Map:
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(reflect.Zero(v.Type().Key()), reflect.Zero(v.Type().Elem()))
 	case kind == reflect.Array:
 		changeEach(v.Index(v.Len()-1), path+"[last]", changed)
 		return
