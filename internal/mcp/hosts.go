@@ -66,22 +66,38 @@ func (t tool) route(ctx context.Context, engine api.Engine, name string, request
 		answer.host = redact.Clean(name, 80)
 		return answer, nil
 	}
-	if answer, ok := t.readFleet(ctx, engine, "", arguments); ok {
-		return answer, nil
+	if t.readsFleet() {
+		return t.everywhere(ctx, engine, arguments)
 	}
 	return t.handler(ctx, engine, arguments)
+}
+
+// everywhere answers for the whole fleet, or else for this host. If there is a fleet, it then says that the others are missing.
+func (t tool) everywhere(ctx context.Context, engine api.Engine, arguments []byte) (result, error) {
+	answer, fleetErr := t.readFleet(ctx, engine, "", arguments)
+	if fleetErr == nil {
+		return answer, nil
+	}
+	answer, err := t.handler(ctx, engine, arguments)
+	problem, _ := errors.AsType[*api.Problem](fleetErr)
+	if (problem != nil && problem.Kind == api.NotNow) || errors.Is(fleetErr, context.DeadlineExceeded) {
+		answer.text = "The fleet's database did not answer, so this covers " + hostName(ctx, engine) + " alone, " +
+			"and says nothing about the other hosts. Give host to ask one of them. `hermes-sre fleet status` says why.\n" + answer.text
+	}
+	return answer, err
 }
 
 // elsewhere answers a failure as an ordinary result, since one host that is down must not have Hermes lock out the tools of all.
 func (t tool) elsewhere(ctx context.Context, engine api.Engine, name string, arguments []byte) result {
 	host, err := t.relay.find(name)
-	if err != nil || !t.measures {
-		if answer, ok := t.readFleet(ctx, engine, name, arguments); ok {
+	if t.readsFleet() && (err != nil || !t.measures) {
+		answer, fleetErr := t.readFleet(ctx, engine, name, arguments)
+		if fleetErr == nil {
 			return answer
 		}
-	}
-	if err != nil && t.fromFleet != nil {
-		err = fmt.Errorf("no fleet's database has the answer, and %w", err)
+		if err != nil {
+			err = fmt.Errorf("%w. Nor does a fleet's database have the answer: %w", err, fleetErr)
+		}
 	}
 	if err != nil {
 		return result{
@@ -102,15 +118,13 @@ func (t tool) elsewhere(ctx context.Context, engine api.Engine, name string, arg
 	return result{text: text, next: next, failed: true}
 }
 
-// readFleet reports false if there is no fleet, or if its database cannot answer. The host's own history is then asked.
-func (t tool) readFleet(ctx context.Context, engine api.Engine, host string, arguments []byte) (result, bool) {
-	if t.fromFleet == nil || t.relay.standsAlone() {
-		return result{}, false
-	}
+func (t tool) readsFleet() bool { return t.fromFleet != nil && !t.relay.standsAlone() }
+
+// readFleet fails with api.NotFound if there is no fleet, and with api.NotNow if its database cannot be read.
+func (t tool) readFleet(ctx context.Context, engine api.Engine, host string, arguments []byte) (result, error) {
 	ctx, cancel := context.WithTimeout(ctx, fleetTimeout)
 	defer cancel()
-	answer, err := t.fromFleet(host)(ctx, engine, arguments)
-	return answer, err == nil
+	return t.fromFleet(host)(ctx, engine, arguments)
 }
 
 // standsAlone is true of a simulation, which must reach neither another host nor the fleet's database.

@@ -131,7 +131,10 @@ func TestHistoryComesFromTheFleetWhileThatAnswers(t *testing.T) {
 			return api.IncidentList{Host: query.Filter.Host, Fleet: true, Incidents: []*incident.Incident{copied}}, down
 		}),
 		op.FleetBriefing.Handle(func(context.Context, api.Nothing) ([]api.Briefing, error) {
-			return []api.Briefing{{Host: "web1", Status: api.Healthy}, {Host: "db2", Unreachable: "it is down"}}, down
+			if down != nil {
+				return nil, down
+			}
+			return []api.Briefing{{Host: "web1", Status: api.Healthy}, {Host: "db2", Unreachable: "it is down"}}, nil
 		}),
 		op.FleetIncident.Handle(func(_ context.Context, ref api.IncidentRef) (*incident.Incident, error) {
 			if ref.ID != "db1/INC-1" {
@@ -154,4 +157,17 @@ func TestHistoryComesFromTheFleetWhileThatAnswers(t *testing.T) {
 	web.says("diagnose", `{"host": "db1"}`, "INC-1")
 	web.says("get_incident", incidentOnDB, "redis-server")
 	web.says("search_incidents", `{"host": "db1"}`, "INC-1")
+	web.says("search_incidents", `{"host": "db2"}`, "did nothing on db2", "does not answer")
+	web.says("search_incidents", "", "covers web1 alone", "No incidents")
+	web.says("get_briefing", "", "covers web1 alone")
+}
+
+func TestAHostWithNoFleetMissesNoOthers(t *testing.T) {
+	t.Setenv(config.FleetURLVariable, "")
+	web, _ := twoHosts(t, nil)
+	for _, name := range []string{"search_incidents", "get_briefing"} {
+		if text, isError := web.try(name, ""); isError || strings.Contains(text, "fleet") {
+			t.Errorf("%s says: %s", name, text)
+		}
+	}
 }

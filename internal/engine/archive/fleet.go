@@ -23,16 +23,15 @@ const (
 )
 
 // ReadFleet runs a report on a connection of its own, so that the watchdog's is never kept waiting.
-// Every error that it returns is an api.Problem.
+// Every error that it returns is an api.Problem: NotFound if there is no fleet, and NotNow if its database cannot be read.
 func ReadFleet[T any](ctx context.Context, a *Archive, report func(context.Context, *fleet.DB) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, ledger.RequestTimeout)
 	defer cancel()
 	var none T
 	db, err := fleet.Open(a.config())
 	if errors.Is(err, fleet.ErrNotConfigured) {
-		return none, api.NotNow.Errorf("%s is in no fleet: %v. `hermes-sre fleet add %[1]s` gives the URL. "+
-			"For this host alone, leave out --fleet",
-			a.config().HostName, err)
+		return none, api.NotFound.Errorf("%s is in no fleet: %v. `hermes-sre fleet add %[1]s` gives the URL. "+
+			"For this host alone, leave out --fleet", a.config().HostName, err)
 	} else if err != nil {
 		return none, api.NotNow.Errorf("%v", err)
 	}
