@@ -32,6 +32,8 @@ type database struct {
 	// address is where the members reach it. With routed, it sees each come from its own address.
 	address            netip.Addr
 	routed, down, hung bool
+	// headStart is how old a new note is, as if its author had been too busy to act on it.
+	headStart time.Duration
 }
 
 type storedNote struct {
@@ -100,7 +102,7 @@ func (m *member) PostNotes(ctx context.Context, host string, notes map[string]st
 			if at := slices.IndexFunc(m.notes, func(n storedNote) bool { return n.host == host && n.topic == topic }); at >= 0 {
 				m.notes[at].body = notes[topic]
 			} else {
-				m.notes = append(m.notes, storedNote{host, topic, notes[topic], time.Now()})
+				m.notes = append(m.notes, storedNote{host, topic, notes[topic], time.Now().Add(-m.headStart)})
 			}
 		}
 	})

@@ -56,6 +56,12 @@ func TestADeadHost(t *testing.T) {
 		r.stop(first, fleet.Stopped)
 		r.says(r.expect(time.Minute, "opened app* P0")[0].Title, s.DB.Name+" is down")
 	})
+	inFleet(t, "is paged by the only survivor, even if its claim has run out", func(r *rig) {
+		r.bystanders(1)
+		r.db.set(func() { r.db.headStart = 2 * time.Minute })
+		r.stop("db1", fleet.Running)
+		r.expect(5*time.Minute, "opened app1 P0")
+	})
 	inFleet(t, "is told from a watchdog that has died", func(r *rig) {
 		s := r.bystanders(2)
 		for _, app := range s.Apps {

@@ -48,10 +48,20 @@ func (c claims) heldBy(name string) bool {
 	return found && holder.Author.Host == name
 }
 
+// fallsTo also accepts a claim that has run out while no other host took over, since the page would otherwise be lost.
+func (c claims) fallsTo(name string) bool {
+	_, found := c.holder()
+	return c.heldBy(name) || (!found && c.indexOf(name) >= 0)
+}
+
+func (c claims) indexOf(name string) int {
+	return slices.IndexFunc(c, func(n note[claim]) bool { return n.Author.Host == name })
+}
+
 // wantedFrom reports whether a host should make its claim, or keep it. One that ran out stays, to be counted.
 func (c claims) wantedFrom(name string) bool {
 	holder, found := c.holder()
-	if at := slices.IndexFunc(c, func(n note[claim]) bool { return n.Author.Host == name }); at >= 0 {
+	if at := c.indexOf(name); at >= 0 {
 		return !found || holder.Author.Host == name || c[at].Age >= claimLife
 	}
 	living := slices.DeleteFunc(slices.Clone(c), func(n note[claim]) bool { return !isAlive(n.Author) })

@@ -120,7 +120,7 @@ func (p *Peers) toReport() (names []string) {
 	}
 	var due []string
 	for _, beat := range p.silentHosts() {
-		if p.claimsOn(beat).heldBy(p.view.self) {
+		if p.claimsOn(beat).fallsTo(p.view.self) {
 			due = append(due, beat.Host)
 		}
 	}
