@@ -12,7 +12,6 @@ import (
 
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/history"
-	"hermes-sre/internal/incident"
 )
 
 const (
@@ -98,14 +97,6 @@ func (m *Member) Do(ctx context.Context, work func(context.Context, *pgx.Conn) e
 		return ErrUnavailable
 	}
 	return m.db.Load().Do(ctx, work)
-}
-
-// Incidents is DB.Incidents on the member's connection. Out of contact, it returns ErrUnavailable at once.
-func (m *Member) Incidents(ctx context.Context, clauses string, args ...any) ([]*incident.Incident, error) {
-	if !m.Contact().Connected {
-		return nil, ErrUnavailable
-	}
-	return m.db.Load().Incidents(ctx, clauses, args...)
 }
 
 // Start works until ctx ends or stop is called, and then says that the watchdog has stopped. stop waits for that,

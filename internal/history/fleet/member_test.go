@@ -46,7 +46,7 @@ func TestAnOutageIsToldOnceAndCaughtUp(t *testing.T) {
 			}
 			return nil
 		})
-		if _, err := n.member.Incidents(t.Context(), ""); !errors.Is(err, fleet.ErrUnavailable) {
+		if _, err := n.member.ReadNotes(t.Context(), fleet.NoteQuery{}); !errors.Is(err, fleet.ErrUnavailable) {
 			t.Errorf("a read during the outage gives %v", err)
 		}
 		open.Title += " and more"
@@ -141,7 +141,7 @@ func TestHostsOfTwoReleasesShareASchema(t *testing.T) {
 		t.Errorf("an older `fleet init` found version %d", found)
 	}
 	n.awaitContact(true)
-	read := hosttest.Must(n.member.Incidents(t.Context(), "WHERE host = 'new'"))(t)
+	read := hosttest.Must(f.Admin.Incidents(t.Context(), "WHERE host = 'new'"))(t)
 	if len(read) != 1 || read[0].Title != "from a newer host" {
 		t.Errorf("the older host reads %+v", read)
 	}
