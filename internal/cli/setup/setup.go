@@ -18,7 +18,6 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/safefile"
 	"hermes-sre/internal/software/all"
-	"hermes-sre/internal/text/yamledit"
 )
 
 // Options are the choices on the command line. One that is left out keeps what is set up, or gets a default.
@@ -50,9 +49,7 @@ type Setup struct {
 	options  Options
 	machine  host.Observer
 	settings *config.Config
-	// decidesApproval is set if the config says whether a chat may approve.
-	decidesApproval bool
-	agent           *agent
+	agent    *agent
 }
 
 // Prepare looks at the host, its config and Hermes. It changes nothing.
@@ -60,14 +57,11 @@ func Prepare(ctx context.Context, options Options, machine host.Observer, clock 
 	if err := checkCaller(); err != nil {
 		return nil, err
 	}
-	settings, text, err := install.Settings(options.Config)
+	settings, err := install.Settings(options.Config)
 	if err != nil {
 		return nil, err
 	}
 	s := &Setup{Pages: []api.ChannelResult{}, Left: []string{}, options: options, machine: machine, settings: settings}
-	if document, err := yamledit.Parse(text); err == nil {
-		s.decidesApproval = !yamledit.IsNull(document.Get("approve_in_chat"))
-	}
 	if err := s.findHermes(ctx); err != nil {
 		return nil, err
 	}
@@ -102,7 +96,7 @@ func (s *Setup) MakePlan(ctx context.Context, chosen []starter.Entry) (err error
 		choices.HermesHome, choices.HermesCommand, choices.Chat = s.options.Hermes.Home, s.options.Hermes.Command, s.agent.chat
 		// The watchdog examines Hermes from its first poll, and would page about one that is half set up.
 		service.HermesUser, service.BeforeStart = s.agent.User, s.addHermesSteps
-		if s.agent.chat != "" && !s.decidesApproval {
+		if s.agent.chat != "" && !s.settings.Mentions("approve_in_chat") {
 			service.ApproveInChat = cmp.Or(service.ApproveInChat, new(true))
 		}
 	}

@@ -1,8 +1,12 @@
 package starter_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"hermes-sre/internal/cli/starter"
 	"hermes-sre/internal/config"
@@ -67,6 +71,28 @@ func TestOffersAreForWhatIsWatchedAndNotYetAllowed(t *testing.T) {
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("with %q, got %q", text, got)
+		}
+	}
+}
+
+func TestAConfigIsKeptWholeOrRefusedHoweverItWasSaved(t *testing.T) {
+	const text, added = "# Caf\u00e9\napprove_in_chat: false", "notify:\n  - {type: hermes, to: telegram}\n"
+	crlf := strings.NewReplacer("\n", "\r\n").Replace
+	utf16 := hosttest.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text))(t)
+	for name, c := range map[string]struct{ before, after string }{
+		"no final newline": {text, text + "\n" + added},
+		"Windows":          {"\ufeff" + crlf(text), "\ufeff" + crlf(text+"\n"+added)},
+		"UTF-16":           {before: utf16},
+		"Latin-1":          {before: strings.Replace(text, "\u00e9", "\xe9", 1)},
+	} {
+		settings := settingsOf(t, c.before)
+		// Setup lets a chat approve only if the owner has not decided that.
+		if !settings.Mentions("approve_in_chat") || settings.Mentions("notify") {
+			t.Errorf("%s: the settings that it has are not told from those that it lacks", name)
+		}
+		got, err := starter.Choices{Chat: "telegram"}.AddTo(c.before, settings)
+		if got != c.after || (got == "" && !strings.Contains(fmt.Sprint(err), "save it as UTF-8")) {
+			t.Errorf("%s became %q, with the error %v", name, got, err)
 		}
 	}
 }

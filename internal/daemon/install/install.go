@@ -36,14 +36,14 @@ type Options struct {
 	BeforeStart func(*Plan)
 }
 
-// Settings returns the config that an install would start from, and its text. named is the value of --config.
-func Settings(named string) (*config.Config, string, error) {
+// Settings returns the config that an install would start from. named is the value of --config.
+func Settings(named string) (*config.Config, error) {
 	from, err := findSource(named)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	settings, _, err := from.parse()
-	return settings, string(from.content), err
+	return settings, err
 }
 
 // PlanInstall compares the host with what the options ask for.
