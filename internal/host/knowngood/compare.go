@@ -125,8 +125,15 @@ func (r *Reader) withLines(subject string, earlier *Version, found []Difference)
 	for n, d := range found {
 		before, knowsBefore := textOf(earlier.behind(d.Before))
 		after, knowsAfter := textOf(d.After)
-		if knowsBefore && knowsAfter && d.After != nil {
-			found[n].Lines = changedLines(before, after, secrets)
+		if !knowsBefore || !knowsAfter || d.After == nil {
+			continue
+		}
+		found[n].Lines = changedLines(before, after, secrets)
+		// A program may read an environment file by itself, under any name. One that all users may read keeps no secret.
+		if d.After.Mode&0o004 == 0 && (mostlySetsVariables(before) || mostlySetsVariables(after)) {
+			for m, line := range found[n].Lines {
+				found[n].Lines[m] = Line{line.Number, withoutValue(line.Before), withoutValue(line.After)}
+			}
 		}
 	}
 	return found

@@ -128,7 +128,9 @@ var (
 	// Redis gives a user's password after one of these signs.
 	userPassword = regexp.MustCompile(`^(user\s.*?\s[>#])\S.*`)
 	// A program's environment is masked in a config as it is in a unit file. setsVariables matches up to the first value.
-	setsVariables = regexp.MustCompile(`(?i)^\s*(?:env\[.*?\]\s*=|SetEnv\s+\S+|env\s+\w+=|"?(?:environment|raw_env|env)"?\s*[:=])`)
+	// A Compose file shares variables among its services under a key such as x-common-env.
+	setsVariables = regexp.MustCompile(`(?i)^\s*(?:env\[.*?\]\s*=|SetEnv\s+\S+|env\s+\w+=|"?(?:environment|raw_env|env)"?\s*[:=]|` +
+		`x-[\w-]*(?:env|var)[\w-]*:)`)
 	namesVariable = regexp.MustCompile(`^[\s"'-]*(?:[A-Z_][A-Z\d_]*["']?\s*[:=])?`)
 	longWord      = regexp.MustCompile(`[A-Za-z0-9+=]{20,}`)
 )
@@ -155,7 +157,7 @@ func (s setting) redacted(secrets redact.Secrets) string {
 	}
 	text := redact.Clean(secrets.Replace(s.text), maxLine)
 	if s.inVariables {
-		return strings.TrimSpace(namesVariable.FindString(text) + " " + redact.Mask)
+		return withoutValue(text)
 	}
 	if name := setsVariables.FindString(text); name != "" && name != text {
 		return name + " " + redact.Mask
@@ -170,6 +172,14 @@ func (s setting) redacted(secrets redact.Secrets) string {
 		}
 		return word
 	})
+}
+
+// withoutValue keeps only the name of the variable that a line sets.
+func withoutValue(line string) string {
+	if line == "" {
+		return ""
+	}
+	return strings.TrimSpace(namesVariable.FindString(line) + " " + redact.Mask)
 }
 
 var statement = regexp.MustCompile(`[^;{}]*[;{}]|[^;{}]+`)

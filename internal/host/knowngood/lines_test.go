@@ -1,6 +1,7 @@
 package knowngood
 
 import (
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
@@ -14,13 +15,24 @@ func TestChangedLinesShowNoSecret(t *testing.T) {
 		"proxy_set_header Authorization \"Basic %\";", "if ($http_x_api_key != \"%\") { return 403; }", "env[DB_PASS] = %",
 		"proxy_pass http://shop:%@10.0.0.1/;", "primary_conninfo = 'host=db password=%'", "host all all ::1/128 ldap ldapbindpasswd=%",
 		"password: |\n  %", "credentials:\n  db: %", "\"secrets\": [\n  \"%\"\n]", "ExecStart=/bin/shop --token \\\n%", "AuthLDAPBindPassword %",
-		"  \"%0123456789abcdefgh\" 1;", "<Resource password=\"%\"/>",
+		"  \"%0123456789abcdefgh\" 1;", "<Resource password=\"%\"/>", "x-common-env: &env\n  COLOUR: %",
 	} {
 		d := Difference{Before: &Entry{}, After: &Entry{}}
 		d.Lines = changedLines(strings.ReplaceAll(form, "%", "hunter"), strings.ReplaceAll(form, "%", "fisher"), redact.Secrets{})
 		shown := d.Brief() + strings.Join(d.Diff(9), "\n")
 		if len(d.Lines) == 0 || strings.Contains(shown, "hunter") || strings.Contains(shown, "fisher") {
 			t.Errorf("%q shows as %q", form, shown)
+		}
+	}
+}
+
+func TestAPrivateFileOfVariablesShowsOnlyTheirNames(t *testing.T) {
+	for mode, want := range map[fs.FileMode]string{0o640: "COLOUR= " + redact.Mask, 0o644: "COLOUR=fisher"} {
+		file := func(text string) *Entry { return &Entry{Kind: Config, Mode: mode, text: []byte(text)} }
+		edit := Difference{Before: file("COLOUR=hunter\n"), After: file("COLOUR=fisher\n")}
+		got := new(Reader).withLines(OfContainer("shop"), &Version{}, []Difference{edit})[0].Lines
+		if len(got) != 1 || got[0].After != want || got[0].Before != strings.Replace(want, "fisher", "hunter", 1) {
+			t.Errorf("with the mode %o, the lines are %+v", mode, got)
 		}
 	}
 }

@@ -86,9 +86,8 @@ func (e *Entry) withheld(why string) Text {
 
 // show takes the name of the file with which the program's config begins, if that is known.
 func (r *Reader) show(e *Entry, main string, secrets redact.Secrets) Text {
-	settings, _ := settingsIn(string(e.text))
 	switch {
-	case e.Kind == Environment || e.Kind == Config && mostlySetsVariables(settings):
+	case e.Kind == Environment || e.Kind == Config && mostlySetsVariables(string(e.text)):
 		return e.withheld("it is an environment file")
 	case e.Kind == Key:
 		return e.withheld("it holds a key, a certificate or passwords")
@@ -98,6 +97,7 @@ func (r *Reader) show(e *Entry, main string, secrets redact.Secrets) Text {
 		return e.withheld("neither its name nor its directory shows it to be a config")
 	}
 	text := e.withheld("")
+	settings, _ := settingsIn(string(e.text))
 	for _, s := range settings {
 		indent := min(len(s.text)-len(strings.TrimLeft(s.text, " \t")), maxIndent)
 		text.Lines = append(text.Lines, fmt.Sprintf("%*s%d: %s", indent, "", s.number, s.redacted(secrets)))
@@ -121,7 +121,8 @@ func (r *Reader) looksLikeConfig(e *Entry, main string) bool {
 }
 
 // mostlySetsVariables recognises an environment file by its content, whatever it is called and whoever reads it.
-func mostlySetsVariables(settings []setting) bool {
+func mostlySetsVariables(text string) bool {
+	settings, _ := settingsIn(text)
 	count := 0
 	for _, s := range settings {
 		if shellVariable.MatchString(s.text) {
