@@ -86,3 +86,10 @@ func TestASilenceOfAGroupCoversItsMembers(t *testing.T) {
 	r.watch(2 * time.Minute)
 	contains(t, r.newest(incident.Open).Next, "silenced backend")
 }
+
+func TestAnIncidentIsSilencedByItsIDInEitherCase(t *testing.T) {
+	r := newInquiry(t, unattended)
+	if silence := must(r.engine.Silence(r.ctx, api.SilenceRequest{Subject: "inc-1", Seconds: 600}))(t); !silence.Holds(r.incidents()[0]) {
+		t.Errorf("the silence is %+v", silence)
+	}
+}

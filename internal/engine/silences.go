@@ -12,7 +12,7 @@ import (
 
 // Silence serves op.Silence. A unit that only groups others is silenced with them, and an incident's id stands for it alone.
 func (c *controls) Silence(ctx context.Context, request api.SilenceRequest) (incident.Silence, error) {
-	if strings.HasPrefix(request.Subject, "INC-") {
+	if _, isID := incident.ParseID(request.Subject); isID && strings.HasPrefix(strings.ToUpper(request.Subject), "INC-") {
 		return c.ledger.SilenceIncident(ctx, api.IncidentSilenceRequest{ID: request.Subject, Seconds: request.Seconds, Reason: request.Reason})
 	}
 	return c.ledger.StartSilence(ctx, request, c.membersOf(ctx, request.Subject))
