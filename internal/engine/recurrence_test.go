@@ -31,7 +31,7 @@ func TestAConfirmedCauseReplacesTheSkillOnceItsWordsAreApproved(t *testing.T) {
 
 	must(r.engine.ApproveCause(r.ctx, api.Answer{ID: "INC-1", Shown: claim.Fingerprint()}))(t)
 	_, text = r.onlySkill()
-	contains(t, text, trueCause, remedy, "`Restart=no`", "Call Sam.")
+	contains(t, text, "found by `tester`", trueCause, remedy, "`Restart=no`", "Call Sam.")
 
 	must(r.engine.RejectCause(r.ctx, api.Answer{ID: "INC-1"}))(t)
 	if path, text = r.onlySkill(); !strings.Contains(path, "prevent-gateway-down") || strings.Contains(text, "cleanup") {
@@ -64,7 +64,8 @@ func TestAFixThatFailedIsNotRunForAFaultThatLooksLikeAConfirmedOne(t *testing.T)
 		t.Errorf("the lesson is %+v", lesson)
 	}
 	diagnosis := render.Diagnosis(must(r.engine.Diagnose(r.ctx, api.DiagnoseRequest{}))(t))
-	contains(t, strings.Join(strings.Fields(diagnosis), " "), "confirmed then: "+trueCause, "The owner's note: Call Sam.")
+	contains(t, strings.Join(strings.Fields(diagnosis), " "),
+		"confirmed then (found by tester, not yet approved by a person): "+trueCause, "The owner's note: Call Sam.")
 
 	r.Gateway.Mend()
 	r.Gateway.Restart()

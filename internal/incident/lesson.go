@@ -16,6 +16,8 @@ type Lesson struct {
 	// Cause is the cause that was last confirmed in place of the engine's, in a model's words. CauseFrom is that incident's id.
 	Cause     string `json:"cause,omitempty"`
 	CauseFrom string `json:"cause_from,omitempty"`
+	// Credit says who found that cause, and whether a person has approved its words.
+	Credit string `json:"credit,omitempty"`
 	// Fixes are ranked by how they turned out.
 	Fixes []FixRecord `json:"fixes"`
 	// Skill names the prevention skill, if there is one. Note is what its owner has added to it.

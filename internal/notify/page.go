@@ -65,7 +65,8 @@ func (m *Message) sayHistory(i *incident.Incident) {
 	}
 	m.tell(told...)
 	if lesson.Cause != "" && i.Confirmed == nil {
-		m.tell(fmt.Sprintf("It looks like %s, though it may differ. The confirmed cause then: %s", lesson.CauseFrom, lesson.Cause))
+		m.tell(fmt.Sprintf("It looks like %s, though it may differ. The confirmed cause then (%s): %s",
+			lesson.CauseFrom, lesson.Credit, lesson.Cause))
 	}
 	if lesson.Note != "" {
 		m.tell("Your note on it: " + lesson.Note)

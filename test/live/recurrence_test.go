@@ -56,7 +56,7 @@ func TestARecurrenceHasTheLessonAndSparesTheFixThatFailed(t *testing.T) {
 	h.Shell(fmt.Sprintf(`echo '%s.' >>%s; remember "$A"; : >/run/received; touch /srv/deploying`, note, skill))
 
 	second := h.AwaitIncident("awaiting_approval", 2*time.Minute)
-	h.awaitPageThat("(?i)restarting [^.]* failed once.*end-deploy[^.]* worked once.*may differ.*" + cause + ".*" + note)
+	h.awaitPageThat("(?i)restarting [^.]* did not help.*end-deploy[^.]* worked.*may differ.*" + cause + ".*" + note)
 	t.Log(received[webhookPage](h))
 	h.says(true, "resolved", "hermes-sre approve "+second.ID)
 	if !h.Holds(`front_door_up && untouched "$A"`) {

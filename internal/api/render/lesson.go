@@ -21,8 +21,8 @@ func writeLesson(p *page.Page, lesson *api.Lesson) {
 		lines = append(lines, fmt.Sprintf("%d. %s %s: %s", n+1, fix.Action, fix.Target, fix.Tally()))
 	}
 	if lesson.Cause != "" {
-		lines = append(lines, fmt.Sprintf("It looks like %s, and may still differ. Test the cause that was confirmed then: %s",
-			lesson.CauseFrom, lesson.Cause))
+		lines = append(lines, fmt.Sprintf("It looks like %s, and may still differ. Test the cause that was confirmed then (%s): %s",
+			lesson.CauseFrom, lesson.Credit, lesson.Cause))
 	}
 	if lesson.Note != "" {
 		lines = append(lines, "The owner's note: "+lesson.Note)

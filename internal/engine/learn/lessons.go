@@ -95,7 +95,7 @@ func (l *Lessons) LessonFor(ctx context.Context, finding incident.Finding) *inci
 			i.Relapse(now, "")
 		}
 		if i.Overruled() && lesson.Cause == "" {
-			lesson.Cause, lesson.CauseFrom = i.Confirmed.Summary, i.ID
+			lesson.Cause, lesson.CauseFrom, lesson.Credit = i.Confirmed.Summary, i.ID, i.Confirmed.Credit()
 		}
 	}
 	lesson.Fixes = RankFixes(past)

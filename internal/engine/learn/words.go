@@ -112,11 +112,17 @@ func accountOf(i *incident.Incident) string {
 	switch confirmed := i.Confirmed; {
 	case confirmed == nil:
 	case confirmed.Trusted():
-		text += " Its confirmed cause: " + approvedWords(confirmed.Summary)
+		text += fmt.Sprintf(" Its confirmed cause (%s): %s", creditOf(*confirmed), approvedWords(confirmed.Summary))
 	default:
 		text += " `get_incident` shows its confirmed cause, which is written here once a person has approved the words."
 	}
 	return text
+}
+
+// creditOf names only the finder's account, since a caller words the rest of its own name.
+func creditOf(approved incident.Cause) string {
+	account, _, _ := strings.Cut(approved.FoundBy, " ")
+	return "found by " + shownOr(account, "somebody") + ", in words that a person approved"
 }
 
 // targetOf leaves out the targets that a program or a stranger names.
