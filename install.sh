@@ -52,13 +52,16 @@ hermes_home=${HERMES_HOME:-$HOME/.hermes}
 has_hermes() { [[ -d $hermes_home && $(ls -A "$hermes_home") != dashboard.html ]]; }
 has_service() { [[ -e /etc/systemd/system/hermes-sre.service ]]; }
 
-# sudo drops the directories in which Go is usually installed from the PATH, so the caller's own login is asked first.
+# sudo drops the caller's PATH and Go settings, so their own login is asked for those.
+callers_go_env() {
+  [[ $EUID == 0 && -n ${SUDO_USER:-} ]] || return 0
+  runuser -l "$SUDO_USER" -c "go env $1" 2>/dev/null </dev/null | tail -n 1 || true
+}
+
 find_go() {
   local root
-  if [[ $EUID == 0 && -n ${SUDO_USER:-} ]]; then
-    root=$(runuser -l "$SUDO_USER" -c 'go env GOROOT' 2>/dev/null </dev/null | tail -n 1)
-    [[ $root && -x $root/bin/go ]] && echo "$root/bin/go" && return
-  fi
+  root=$(callers_go_env GOROOT)
+  [[ $root && -x $root/bin/go ]] && echo "$root/bin/go" && return
   PATH=$PATH:/usr/local/go/bin:/snap/bin command -v go
 }
 
@@ -67,7 +70,7 @@ place_program() {
   local new=$program.new go
   if [[ -e $here/go.mod ]] && go=$(find_go); then
     echo "Building hermes-sre. The first build takes a few minutes."
-    local make=(env CGO_ENABLED=0 "$go" build -C "$here" -ldflags '-s -w' -o "$new" ./mcp-server)
+    local make=(env CGO_ENABLED=0 GOPROXY="${GOPROXY:-$(callers_go_env GOPROXY)}" "$go" build -C "$here" -ldflags '-s -w' -o "$new" ./mcp-server)
   elif [[ -f $here/hermes-sre ]]; then
     local make=(install -m 755 "$here/hermes-sre" "$new")
   else

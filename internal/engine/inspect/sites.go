@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"iter"
 	"net/url"
 	"slices"
@@ -97,7 +98,8 @@ func (s siteList) route(to target, asked *url.URL) (*web.Server, web.Destination
 	at := to.address()
 	for each := range s.listeners() {
 		if each.Local.Port() == at.Port() && (each.Local == at || each.Address.Addr().IsUnspecified() || !at.Addr().IsValid()) {
-			destination, _ := each.server.Route(at, to.request.HostName(), asked.Path) // with no route there is still a site
+			destination, _ := each.server.Route(at, to.request.HostName(), asked.Path) // with no route there may still be a site
+			destination.Site = cmp.Or(destination.Site, each.site)
 			return each.server, destination
 		}
 	}
