@@ -93,7 +93,9 @@ func (r *relay) call(ctx context.Context, host Host, tool string, arguments []by
 	}
 	answer, err := link.CallTool(ctx, request)
 	switch {
-	case err != nil && link.output.ended.Load():
+	// A write may fail before the reader has seen the end.
+	case errors.As(err, new(*transport.Error)) && ctx.Err() == nil:
+		link.output.ended.Store(true)
 		return result{}, cmp.Or(link.stream.Close(), err)
 	case errors.Is(err, mcp.ErrInvalidParams):
 		return result{}, fmt.Errorf("%w; its hermes-sre may be too old for this tool", err)

@@ -24,7 +24,7 @@ import (
 const (
 	// busyInterval is how often the notes are read while an incident may concern another host.
 	busyInterval    = 2 * time.Second
-	exchangeTimeout = 5 * time.Second
+	exchangeTimeout = 10 * time.Second
 	// mostReads bounds one exchange. An address leads to a host, and that to its notes; then this host posts, and reads again.
 	mostReads = 6
 )

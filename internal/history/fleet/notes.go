@@ -73,6 +73,8 @@ func (m *Member) PostNotes(ctx context.Context, host string, notes map[string]st
 		bodies = append(bodies, notes[topic])
 	}
 	var batch pgx.Batch // a batch is one transaction
+	// Hosts would queue at a topic's lock for each other's disk writes. After a crash they post their notes again anyway.
+	batch.Queue(`SELECT set_config('synchronous_commit', 'off', true)`)
 	batch.Queue(lockNewTopics, host, topics)
 	batch.Queue(dropOtherNotes, host, topics)
 	batch.Queue(putNotes, host, topics, bodies)
