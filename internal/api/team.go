@@ -10,7 +10,7 @@ type ToolCall struct {
 	Arguments string `json:"arguments,omitempty"`
 	// IncidentID is the incident that the call named. A call that names none counts against every open round.
 	IncidentID string `json:"incident_id,omitempty"`
-	// Result is how the answer begins. It is empty for one that is no evidence, such as a refusal.
+	// Result is the answer, up to LongestResult. It is empty for one that is no evidence, such as a refusal.
 	Result string `json:"result,omitempty"`
 }
 
@@ -48,3 +48,6 @@ type CauseRequest struct {
 	Culprit string `json:"culprit,omitempty"`
 	Remedy  string `json:"remedy,omitempty"`
 }
+
+// LongestResult is how much of a tool's answer can become evidence.
+const LongestResult = 32_000 // characters

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -229,4 +230,44 @@ func (r *rig) confirmAnyhow(request api.FindingRequest, byPerson bool) {
 	default:
 		_, _ = r.tryEntry(incident.ConfirmEntry, "it holds", r.poll())
 	}
+}
+
+func lacks(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("%q is in:\n%s", part, text)
+		}
+	}
+}
+
+func TestAPostmortemKeepsTheDecidingLinesAndMarksWhatWasOverruled(t *testing.T) {
+	r := newInquiry(t, shopSettings)
+	const deciding = "cleanup[88]: job sends SIGKILL to 412"
+	noise := strings.Repeat("gateway[7]: served a page\nredis[412]: saved to disk\n", 60)
+	log, other := r.result("get_logs", noise+deciding+"\n"+noise), r.poll()
+	r.entry(incident.OpenEntry, "why?", "")
+	r.entry(incident.RuledOutEntry, "the disk is fine, as it saved", log)
+	r.entry(incident.CauseEntry, trueCause, other+","+log)
+	i := r.entry(incident.ConfirmEntry, "it holds", r.poll())
+	i.Cause.RuledOut = []string{"a job"}
+	contains(t, must(render.Postmortem(i))(t), deciding, "(cites "+other+", "+log+")",
+		"for the engine's overruled diagnosis", "ruled these out, but its diagnosis was overruled")
+	contains(t, render.Incident(i), deciding, "Evidence (the engine's, overruled):", "Ruled out (the engine's, overruled):")
+	if kept := i.Confirmed.Evidence; kept[0].ID != other || len(kept[1].Text) > 800 {
+		t.Errorf("the evidence is %+v", kept)
+	}
+}
+
+func TestTheEnginesAdviceIsNotRepeatedWhileAnotherCauseIsClaimed(t *testing.T) {
+	r := newRig(t, unattended)
+	r.Gateway.Break(1, "FATAL /etc/gateway/gateway.conf:3: syntax error")
+	r.Gateway.Restart()
+	r.watch(time.Minute)
+	diagnosis := func() string { return render.Diagnosis(must(r.engine.Diagnose(r.ctx, api.DiagnoseRequest{}))(t)) }
+	const hint, next = " hint ", "There is no automatic fix"
+	contains(t, diagnosis(), hint, next)
+	lacks(t, render.Recorded(must(r.claim(api.FindingRequest{Text: trueCause}))(t))+diagnosis(), hint, next)
+	r.entry(incident.RejectEntry, "there is no such job", r.poll())
+	contains(t, diagnosis(), hint, next)
 }

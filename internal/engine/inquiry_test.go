@@ -21,8 +21,13 @@ func newInquiry(t *testing.T, settings string) *rig {
 
 func (r *rig) poll() string {
 	r.t.Helper()
+	return r.result("get_logs", "a line")
+}
+
+func (r *rig) result(tool, text string) string {
+	r.t.Helper()
 	r.Advance(time.Second)
-	return must(r.engine.RecordToolCall(r.ctx, api.ToolCall{Tool: "get_logs", Result: "a line"}))(r.t).EvidenceID
+	return must(r.engine.RecordToolCall(r.ctx, api.ToolCall{Tool: tool, Result: text}))(r.t).EvidenceID
 }
 
 func (r *rig) tryEntry(kind incident.EntryKind, text, evidence string) (*incident.Incident, error) {

@@ -22,7 +22,7 @@ func TestAConfirmedCauseReplacesTheSkillOnceItsWordsAreApproved(t *testing.T) {
 	const remedy = "Set Restart=on-failure, and drop the job."
 	claim := r.confirm(api.FindingRequest{Text: trueCause, Culprit: "gateway", Remedy: remedy}).Claimed()
 	path, text = r.onlySkill()
-	contains(t, path+text, "prevent-gateway-confirmed-", "# gateway: a confirmed cause", "once a person has approved", "Call Sam.")
+	contains(t, path+text, "-confirmed-", ": a confirmed cause", "once a person has approved", "Call Sam.")
 	for _, stale := range []string{"cleanup", "drop the job", "gateway-down", "A signal ended", "Restart="} {
 		if strings.Contains(path+text, stale) {
 			t.Errorf("%q is in:\n%s", stale, text)
@@ -88,4 +88,29 @@ func TestARelapseIsTakenBackWhenTheLaterFaultHasAnotherCause(t *testing.T) {
 	if after := r.incidents()[1].Fixes[0].Outcome; before != incident.Relapsed || after != incident.Verified {
 		t.Errorf("the first fix was %s, and is %s", before, after)
 	}
+}
+
+func TestTheSkillOfAConfirmedCauseGoesByTheSymptomAndTheTrueCulprit(t *testing.T) {
+	r := newRigOnDisk(t, unattended)
+	r.Gateway.Kill()
+	r.watch(2 * time.Minute)
+	changes, config := r.result("get_changes", "nothing has changed"), r.result("read_config", "kill gateway")
+	must(r.engine.RecordFinding(r.ctx, api.FindingRequest{
+		IncidentID: "INC-1", Kind: incident.CauseEntry, Text: trueCause, Culprit: "cleanup.service", Evidence: config + "," + changes,
+	}))(t)
+	claim := r.entry(incident.ConfirmEntry, "it holds", r.poll()).Claimed()
+	path, text := r.onlySkill()
+	contains(t, path+text, "/prevent-probe-failed-confirmed-", `description: "Use when 127.0.0.1 fails, as in INC-1."`)
+
+	must(r.engine.ApproveCause(r.ctx, api.Answer{ID: "INC-1", Shown: claim.Fingerprint()}))(t)
+	path, text = r.onlySkill()
+	contains(t, path, "/prevent-cleanup-confirmed-")
+	contains(t, text, "name: prevent-cleanup-confirmed-", `description: "Use when 127.0.0.1 fails; cause: cleanup"`,
+		"does not apply.\n- Whatever it answers, look for the confirmed cause itself", "cited `read_config`, `get_changes`, to show it or")
+	lacks(t, text, "signs of a true", "probe-failed")
+
+	long := strings.Repeat("a `long` story ", 12)
+	must(r.engine.SetCause(r.ctx, api.CauseRequest{ID: "INC-1", Summary: long}))(t)
+	_, text = r.onlySkill()
+	contains(t, text, `description: "Use when 127.0.0.1 fails; cause: a 'long' story a 'long' st…"`)
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"hermes-sre/internal/api"
 	"hermes-sre/internal/api/render"
 	"hermes-sre/internal/engine/enginetest"
 	"hermes-sre/internal/host"
@@ -143,4 +144,18 @@ func TestThePostmortemCountsTheRequestsThatFailed(t *testing.T) {
 		}
 		contains(t, must(render.Postmortem(found[0]))(t), want)
 	}
+}
+
+func TestAVerificationWaitsForARouteThatLagsBehindTheProbe(t *testing.T) {
+	s := newShop(t)
+	s.front.Stop()
+	s.visit(8, "browser", "/")
+	must(s.Engine().SetCause(t.Context(), api.CauseRequest{ID: "INC-1", Summary: "Sam stopped it."}))(t)
+	verify := func() string { return render.Progress(must(s.Engine().VerifyFix(t.Context(), first))(t)) }
+	contains(t, verify(), "Not resolved", "A person must decide")
+	s.front.Restart()
+	s.Advance(5 * time.Second)
+	answers := verify() + verify() + verify()
+	contains(t, answers, "is resolved")
+	lacks(t, answers, "Not resolved", "A person must decide")
 }

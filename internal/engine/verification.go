@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"hermes-sre/internal/api"
@@ -35,6 +36,7 @@ func (r *responder) follow(ctx context.Context, ref api.IncidentRef, mode mode) 
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout+3*time.Second)
 	defer cancel()
+	fewestFailures := math.MaxInt
 	for began := r.clock.Now(); !progress.Incident.Ended(); {
 		round, err := ledger.Within(bounded, loop.Recheck)
 		if bounded.Err() != nil && ctx.Err() == nil && round == nil {
@@ -52,10 +54,13 @@ func (r *responder) follow(ctx context.Context, ref api.IncidentRef, mode mode) 
 			progress.Reading = s.reading
 		}
 		acted := progress.Next != nil && progress.Next.Decision == api.Run && mode == act
-		if acted {
+		failures, fading := verify.Fading(progress.Incident, round.Poll)
+		fewestFailures = min(fewestFailures, failures)
+		fading = fading && failures == fewestFailures && mode == advise
+		if acted || fading {
 			progress.Next = nil
 		}
-		quiet := s != nil && (s.result == verify.Lull || s.doubted)
+		quiet := fading || (s != nil && (s.result == verify.Lull || s.doubted))
 		progress.Pending = progress.Next == nil && (round.Busy || quiet) && !progress.Incident.Ended()
 		if !progress.Pending || r.clock.Now().Sub(began) >= timeout {
 			break

@@ -3,6 +3,7 @@ package gym
 import (
 	"io/fs"
 	"path"
+	"strings"
 	"sync"
 
 	"hermes-sre/internal/engine/learn"
@@ -21,6 +22,15 @@ func (*memorySkillStore) Directory() string { return skillsDirectory }
 
 func (*memorySkillStore) Path(name string) string {
 	return path.Join(skillsDirectory, name, "SKILL.md")
+}
+
+func (s *memorySkillStore) EndingIn(suffix string) (names []string) {
+	for key := range s.texts.Range {
+		if name, _ := key.(string); strings.HasSuffix(name, suffix) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (s *memorySkillStore) Read(name string) (string, error) {

@@ -74,9 +74,9 @@ func (i *Incident) causeOf(claim Entry) Cause {
 		c.Kind, c.Culprit, c.Confidence, c.Chain = i.Cause.Kind, i.Cause.Culprit, i.Cause.Confidence, i.Cause.Chain
 		c.Remedy = cmp.Or(c.Remedy, i.Cause.Remedy)
 	}
-	for _, evidence := range i.Inquiry.Evidence {
-		if slices.Contains(claim.Cites, evidence.ID) {
-			c.Evidence = append(c.Evidence, evidence)
+	for _, id := range claim.Cites {
+		if at := slices.IndexFunc(i.Inquiry.Evidence, func(e Evidence) bool { return e.ID == id }); at >= 0 {
+			c.Evidence = append(c.Evidence, i.Inquiry.Evidence[at])
 		}
 	}
 	return c

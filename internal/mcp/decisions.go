@@ -120,9 +120,10 @@ func proposeCause(record *incident.Incident, _ time.Duration) (proposal, error) 
 		return proposal{}, api.NotNow.Errorf("%s has no cause that waits for approval; record one with record_finding first", record.ID)
 	}
 	words := append(render.Claim(*claimed), "These are a model's words. If you approve, they count as the cause, and enter a skill.")
+	lead := asking(record, "approve this cause? A chat may cut this short, so say yes only if you see all %d lines below.", len(words))
 	return proposal{
 		// A person must see every word, and a chat may cut the question short. No claim can add a line.
-		lines: append([]string{asking(record, "approve this cause? Decline if fewer than %d lines follow.", len(words))}, words...),
+		lines: append([]string{lead}, words...),
 		shown: claimed.Fingerprint(), command: "cause approve " + record.ID,
 		carryOut: onCause(op.ApproveCause),
 	}, nil

@@ -18,9 +18,6 @@ import (
 // recordTimeout keeps a locked history from holding up an answer, which then has no evidence id.
 const recordTimeout = 2 * time.Second
 
-// receiptLength is how much of a result is kept as evidence.
-const receiptLength = 400
-
 // recordCall has the engine count a call, and give its result an evidence id.
 func (t tool) recordCall(ctx context.Context, engine api.Engine, request mcp.CallToolRequest, answer result) result {
 	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
@@ -28,7 +25,7 @@ func (t tool) recordCall(ctx context.Context, engine api.Engine, request mcp.Cal
 	arguments := argumentsOf(request)
 	call := api.ToolCall{Tool: t.name, Arguments: redact.Clean(arguments, 200), IncidentID: redact.Clean(request.GetString(incidentID, ""), 40)}
 	if !answer.noEvidence {
-		call.Result = redact.Clean(leadingLines(answer.text, 2*receiptLength), receiptLength)
+		call.Result = redact.CleanLines(leadingLines(answer.text, api.LongestResult), api.LongestResult)
 	}
 	answer.next = t.failures.advise(answer.host+" "+t.name+arguments, answer)
 	if answer.host != "" {

@@ -18,8 +18,7 @@ func nextFor(record *incident.Incident, verdict *api.Verdict) string {
 	case record.InvestigatedLate() && record.Inquiry.Investigation.Stage == incident.UnderWay:
 		return nextInRound(record)
 	case record.Ended() && record.Confirmed != nil && !record.Confirmed.Trusted():
-		return "this incident is over. Its cause enters a skill once a person approves it: in a live chat, call request_decision " + with +
-			" and the decision approve_cause. To write it up, call write_postmortem."
+		return "this incident is over. " + toApproveCause(record) + " To write it up, call write_postmortem."
 	case record.Ended():
 		return "this incident is over. To write it up, call write_postmortem " + with + "."
 	case record.Inquiry.Unfinished() && len(record.FixesWith(incident.Running)) == 0:
@@ -55,4 +54,9 @@ func nextFor(record *incident.Incident, verdict *api.Verdict) string {
 		return "no fix can run, so tell a person the cause. To learn more, call inspect_service, get_logs or read_config; " +
 			"once it is fixed, call verify_fix " + with + "."
 	}
+}
+
+func toApproveCause(record *incident.Incident) string {
+	return fmt.Sprintf("Its cause enters a skill once a person approves it: in a live chat, call request_decision with incident_id %q "+
+		"and the decision approve_cause.", record.ID)
 }

@@ -33,7 +33,11 @@ func recordFinding() tool {
 			if err != nil {
 				return result{}, err
 			}
-			return result{text: render.Recorded(record), next: nextFor(record, nil), more: "Call get_incident with full.", noEvidence: true}, nil
+			next := nextFor(record, nil)
+			if request.Kind == incident.ConfirmEntry && !record.Ended() {
+				next += " " + toApproveCause(record)
+			}
+			return result{text: render.Recorded(record), next: next, more: "Call get_incident with full.", noEvidence: true}, nil
 		}),
 	}
 }

@@ -41,9 +41,10 @@ func TestAnInvestigationResumesInAnotherConversation(t *testing.T) {
 	next := &rig{Shop: r.Shop, t: t, engine: r.engine}
 	next.connect(next.engine)
 	next.call("apply_fix", `{"incident_id": "INC-1"}`, "round 1 of an investigation is open", "Next: make a call that could refute")
-	next.call("diagnose", "", "investigation under way in round 1", `claim +redis was killed \[ev-`, "calls +5 of 120", "Next: make a call")
+	next.call("diagnose", "", "investigation under way in round 1", `claim +redis was killed \(cites ev-`, "calls +5 of 120", "Next: make a call")
 	next.call("get_incident", `{"incident_id": "INC-1"}`, "round 1, cause: redis was killed", diagnosed+", from diagnose")
-	next.call("record_finding", finding("confirm", next.evidence("inspect_service", `{"unit": "redis-server"}`)), "confirmed in round 1", "Next: call plan_fix")
+	next.call("record_finding", finding("confirm", next.evidence("inspect_service", `{"unit": "redis-server"}`)),
+		"confirmed in round 1", "Next: call plan_fix.*approve_cause")
 	next.call("apply_fix", `{"incident_id": "INC-1"}`, "not yet verified")
 	next.call("write_postmortem", `{"incident_id": "INC-1"}`, `Confirmed cause \(found by .*redis was killed`, "Agents.*not measurement")
 }

@@ -63,7 +63,9 @@ func Progress(progress api.Progress) string {
 	if progress.Next != nil {
 		writeVerdict(p, "then", *progress.Next)
 	}
-	if progress.Next == nil || record.Status != incident.Open {
+	// While the symptoms are going away, nobody needs to be called.
+	recovering := progress.Pending && record.Status == incident.Escalated
+	if (progress.Next == nil || record.Status != incident.Open) && !recovering && !adviceInDoubt(record) {
 		p.Field("next", record.Next)
 	}
 	writeMeasurements(p, record)
@@ -83,6 +85,9 @@ func writePlan(p *page.Page, finding api.Finding) {
 	}
 	if len(finding.Plan) == 0 {
 		p.Field("fix", "none that is safe to run, so this needs a person")
+		if adviceInDoubt(finding.Incident) {
+			return
+		}
 		p.Field("hint", finding.RootCause().Remedy)
 	}
 	p.Field("next", finding.Next)

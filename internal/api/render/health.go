@@ -138,7 +138,7 @@ func Diagnosis(diagnosis api.Diagnosis) string {
 		p.Fields("past", past)
 		writeLesson(p, finding.Lesson)
 		writeElsewhere(p, finding.Elsewhere)
-		writeEvidence(p, finding.Cause)
+		writeEvidence(p, finding.Incident)
 	}
 	if len(diagnosis.Incidents) > 0 {
 		writeRunbooks(p, diagnosis.Runbooks)

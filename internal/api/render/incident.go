@@ -22,7 +22,7 @@ func Incident(record *incident.Incident) string {
 	writeFixes(p, record)
 	p.Field("next", record.Next)
 	writeInquiry(p, record)
-	writeEvidence(p, record.Cause)
+	writeEvidence(p, record)
 	writeMeasurements(p, record)
 	if remedy := record.RootCause().Remedy; remedy != "" {
 		p.List("Prevention:", []string{remedy})
@@ -68,7 +68,9 @@ func writeFinding(p *page.Page, record *incident.Incident) {
 		p.Field("lost", human.Count(record.FailedRequests, "failed request"))
 	}
 	p.Field("cause", CauseLine(record))
-	if record.Confirmed != nil {
+	if record.Overruled() {
+		p.Field("engine", record.Cause.Summary+" (overruled)")
+	} else if record.Confirmed != nil {
 		p.Field("engine", record.Cause.Summary)
 	}
 	if record.ID == "" {
@@ -98,15 +100,24 @@ func writeReasoning(p *page.Page, record *incident.Incident) {
 	p.Field("why", fmt.Sprintf("%s: %s", record.Severity, record.SeverityReason))
 }
 
-func writeEvidence(p *page.Page, cause incident.Cause) {
-	if len(cause.Evidence) > 0 {
-		p.Section("Evidence:")
+func writeEvidence(p *page.Page, record *incident.Incident) {
+	mark := ""
+	if record.Overruled() {
+		mark = " (the engine's, overruled)"
+		quoteEvidence(p, "Evidence of the confirmed cause:", record.Confirmed.Evidence)
 	}
-	for _, evidence := range cause.Evidence {
-		p.Item("%s, from %s", evidence.ID, evidence.Source)
-		p.Quote(evidence.Text)
+	quoteEvidence(p, "Evidence"+mark+":", record.Cause.Evidence)
+	p.List("Ruled out"+mark+":", record.Cause.RuledOut)
+}
+
+func quoteEvidence(p *page.Page, heading string, evidence []incident.Evidence) {
+	if len(evidence) > 0 {
+		p.Section("%s", heading)
 	}
-	p.List("Ruled out:", cause.RuledOut)
+	for _, each := range evidence {
+		p.Item("%s, from %s", each.ID, each.Source)
+		p.Quote(each.Text)
+	}
 }
 
 func writeImport(p *page.Page, imported *incident.Import) {

@@ -19,8 +19,17 @@ func Recorded(record *incident.Incident) string {
 		p.Field("cause", CauseLine(record))
 	}
 	writeInquiry(p, record)
-	p.Field("next", record.Next)
+	if !adviceInDoubt(record) {
+		p.Field("next", record.Next)
+	}
 	return p.String()
+}
+
+// adviceInDoubt reports whether the engine has only advice to give, and that is for a cause which a claim disputes.
+func adviceInDoubt(record *incident.Incident) bool {
+	v := record.Inquiry.Investigation
+	disputed := v.Stage == incident.UnderWay && v.Cause.Text != "" && !v.Cause.Agrees
+	return disputed && !record.Overruled() && record.Status == incident.Escalated && len(record.Plan) == 0
 }
 
 // Review is what an approver should know of the review of a waiting fix. A review of any other plan is left out.
@@ -83,5 +92,5 @@ func cited(entry incident.Entry) string {
 	if len(entry.Cites) == 0 {
 		return ""
 	}
-	return " [" + strings.Join(entry.Cites, ", ") + "]"
+	return " (cites " + strings.Join(entry.Cites, ", ") + ")"
 }

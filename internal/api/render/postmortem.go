@@ -163,12 +163,23 @@ func (p postmortem) Entries() []incident.Entry {
 	return entries
 }
 
-// Evidence gives that of a confirmed cause first. A symptom's own measurement is listed with the symptom.
-func (p postmortem) Evidence() (evidence []incident.Evidence) {
-	if p.Confirmed != nil {
-		evidence = p.Confirmed.Evidence
+// CitedEvidence is that of the confirmed cause, if there is one.
+func (p postmortem) CitedEvidence() []incident.Evidence {
+	if p.Confirmed == nil {
+		return nil
 	}
-	return slices.DeleteFunc(slices.Concat(evidence, p.Cause.Evidence), func(e incident.Evidence) bool {
+	return p.unlisted(p.Confirmed.Evidence)
+}
+
+// EngineEvidence is the engine's, less what the confirmed cause cites.
+func (p postmortem) EngineEvidence() []incident.Evidence {
+	cited := p.CitedEvidence()
+	return slices.DeleteFunc(p.unlisted(p.Cause.Evidence), func(e incident.Evidence) bool { return slices.Contains(cited, e) })
+}
+
+// unlisted leaves out a symptom's own measurement, which is listed with the symptom.
+func (p postmortem) unlisted(evidence []incident.Evidence) []incident.Evidence {
+	return slices.DeleteFunc(slices.Clone(evidence), func(e incident.Evidence) bool {
 		return slices.ContainsFunc(p.Symptoms, func(s incident.Symptom) bool { return s.Before.Text == e.Text })
 	})
 }

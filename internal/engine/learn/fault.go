@@ -112,27 +112,30 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // skillName is the same for every recurrence of a fault, and differs for any other.
 func (f fault) skillName() string {
-	return f.nameWith(f.kind, f.place+":"+f.name, f.name != f.slug()+".service" && f.name != f.place)
-}
-
-// confirmedName replaces skillName once the engine's cause is known to be wrong.
-func (f fault) confirmedName() string { return f.nameWith(incident.FoundCause, fmt.Sprint(f), true) }
-
-func (f fault) nameWith(kind, identity string, ambiguous bool) string {
-	name := "prevent-" + f.slug() + "-" + slugOf(kind)
-	if ambiguous {
-		digest := sha256.Sum256([]byte(identity))
-		name += fmt.Sprintf("-%x", digest[:3])
+	name := "prevent-" + f.slug() + "-" + slugOf(f.kind)
+	if f.name != f.slug()+".service" && f.name != f.place {
+		name += "-" + digestOf(f.place+":"+f.name)
 	}
 	return name
 }
 
+// confirmedSuffix ends the name of the skill once the engine's cause is known to be wrong. The rest changes with the confirmed cause.
+func (f fault) confirmedSuffix() string {
+	return "-" + incident.FoundCause + "-" + digestOf(fmt.Sprint(f))
+}
+
+func digestOf(identity string) string {
+	digest := sha256.Sum256([]byte(identity))
+	return fmt.Sprintf("%x", digest[:3])
+}
+
 func (f fault) slug() string { return cmp.Or(slugOf(human.Unit(f.trustedName())), slugOf(f.place)) }
 
+const longestSlug = 24
+
 func slugOf(text string) string {
-	const longest = 24
 	text = strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-")
-	return strings.Trim(text[max(len(text)-longest, 0):], "-")
+	return strings.Trim(text[max(len(text)-longestSlug, 0):], "-")
 }
 
 // plainName has no room for a sentence, for markup or for a shell's syntax.

@@ -84,7 +84,7 @@ func (l *Lessons) writeSkill(ctx context.Context, i *incident.Incident) (api.Ski
 	return skill, nil
 }
 
-// replaceFormer moves a fault's skill, with its owner's edits, when a cause was confirmed or rejected since it was written.
+// replaceFormer moves a fault's skill, with its owner's edits, when a cause was confirmed, approved or rejected since it was written.
 func (l *Lessons) replaceFormer(lead *incident.Incident, name string) error {
 	former := l.existingSkill(lead)
 	if former == "" || former == name {

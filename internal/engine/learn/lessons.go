@@ -46,6 +46,7 @@ type SkillStore interface {
 	Open() error
 	Directory() string
 	Path(name string) string
+	EndingIn(suffix string) []string
 	Read(name string) (string, error)
 	Put(skill Skill) (text string, edited bool, err error)
 	Rename(from, to string) error
@@ -122,7 +123,7 @@ func (l *Lessons) WithPlaybook(lesson *incident.Lesson) *api.Lesson {
 // existingSkill names the skill of an incident's fault, or returns "".
 func (l *Lessons) existingSkill(i *incident.Incident) string {
 	f := faultOf(i.Finding)
-	for _, name := range []string{f.confirmedName(), f.skillName()} {
+	for _, name := range append(l.skills.EndingIn(f.confirmedSuffix()), f.skillName()) {
 		if _, err := l.skills.Read(name); err == nil {
 			return name
 		}

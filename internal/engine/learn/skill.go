@@ -132,13 +132,12 @@ func (d draft) ids() (ids []string) {
 }
 
 func (d draft) heading() (name, title, description string) {
+	if d.lead.Overruled() {
+		return d.confirmedHeading()
+	}
 	subject, kind := d.shownAs.subject(), d.kindInWords()
 	name, title, description = d.skillName(), subject+": "+kind, fmt.Sprintf("Use when %s recurs on %s.", kind, subject)
-	switch {
-	case d.lead.Overruled():
-		kind = "a confirmed cause"
-		name, title, description = d.confirmedName(), subject+": "+kind, fmt.Sprintf("Use when %s fails as in %s.", subject, d.lead.ID)
-	case d.kind == "down":
+	if d.kind == "down" {
 		description = fmt.Sprintf("Use when %s is down again.", subject)
 	}
 	if len(description) > longestDescription {
@@ -177,19 +176,11 @@ func (d draft) signs() (lines []string) {
 }
 
 func (d draft) checks() []string {
-	if !d.lead.Overruled() {
-		call := fmt.Sprintf("`%s` shows it.", d.shownAs.callOf(cmp.Or(d.seenAs.Call, cause.GetChanges)))
-		return []string{strings.TrimSpace(call + " " + d.seenAs.Tell)}
+	if d.lead.Overruled() {
+		return d.confirmedChecks()
 	}
-	lines := []string{fmt.Sprintf("The engine takes it for `%s`. Compare with the evidence in `get_incident(incident_id=%q)`.",
-		d.seenAs.Name, d.lead.ID)}
-	if tool := toolThatShowed(*d.lead.Confirmed); tool != "" {
-		lines = append(lines, fmt.Sprintf("`%s` showed the cause then, and the evidence has its arguments.", tool))
-	}
-	if d.seenAs.Tell != "" {
-		lines = append(lines, fmt.Sprintf("The signs of a true `%s`: %s", d.seenAs.Name, d.seenAs.Tell))
-	}
-	return lines
+	call := fmt.Sprintf("`%s` shows it.", d.shownAs.callOf(cmp.Or(d.seenAs.Call, cause.GetChanges)))
+	return []string{strings.TrimSpace(call + " " + d.seenAs.Tell)}
 }
 
 func (d draft) never() (lines []string) {

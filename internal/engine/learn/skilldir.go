@@ -50,6 +50,12 @@ func (s SkillDir) Directory() string { return string(s) }
 // Path names a skill's file.
 func (s SkillDir) Path(name string) string { return filepath.Join(string(s), name, skillFile) }
 
+// EndingIn lists the skills whose names have the suffix.
+func (s SkillDir) EndingIn(suffix string) []string {
+	names, _ := fs.Glob(os.DirFS(string(s)), "prevent-*"+suffix) // the pattern is well formed
+	return names
+}
+
 // Read returns a skill as it stands, with any edits.
 func (s SkillDir) Read(name string) (string, error) {
 	text, err := s.read(filepath.Join(name, skillFile))

@@ -87,13 +87,14 @@ var readingTools = []string{
 	"read_config", "try_url",
 }
 
-func toolThatShowed(confirmed incident.Cause) string {
+// citedTools keeps the order in which they were cited.
+func citedTools(confirmed incident.Cause) (tools []string) {
 	for _, evidence := range confirmed.Evidence {
-		if tool, _, _ := strings.Cut(evidence.Source, " "); slices.Contains(readingTools, tool) {
-			return tool
+		if tool, _, _ := strings.Cut(evidence.Source, " "); slices.Contains(readingTools, tool) && !slices.Contains(tools, shown(tool)) {
+			tools = append(tools, shown(tool))
 		}
 	}
-	return ""
+	return tools
 }
 
 // accountOf tells one incident in a line.
@@ -135,10 +136,14 @@ func targetOf(record incident.FixRecord) string {
 
 // signOf words a symptom afresh, since its own text may quote what a server sent.
 func signOf(symptom incident.Symptom) string {
+	return strings.ReplaceAll(symptom.Kind.Spec().Sign, "{}", shown(subjectOf(symptom)))
+}
+
+func subjectOf(symptom incident.Symptom) string {
 	subject, _, _ := strings.Cut(symptom.Subject, "?")
 	// After its server, the subject of a trouble or a route has a name that a client may have chosen.
 	subject, _, _ = strings.Cut(subject, ": ")
-	return strings.ReplaceAll(symptom.Kind.Spec().Sign, "{}", shown(subject))
+	return subject
 }
 
 // levelOf completes "A warning opens when".

@@ -18,8 +18,9 @@ import (
 
 const (
 	// receiptsKept covers the whole budget of two teams at once. A result that an entry cites is copied to its incident.
-	receiptsKept   = 2 * incident.CallBudget
-	longestExcerpt = 240 // characters
+	receiptsKept = 2 * incident.CallBudget
+	// roomForResults is for the newest results, which are kept whole until an entry's words show which lines matter.
+	roomForResults = 256 << 10 // bytes
 	mostCited      = 8
 	outsidePrefix  = "out-"
 )
@@ -28,6 +29,8 @@ const (
 type receipt struct {
 	incident.Evidence
 	At time.Time `json:"at"`
+	// Shortened means that only the start of the result is left.
+	Shortened bool `json:"shortened,omitempty"`
 }
 
 // RecordToolCall serves op.RecordToolCall.
@@ -53,15 +56,27 @@ func (t *Team) RecordToolCall(ctx context.Context, call api.ToolCall) (api.Recei
 		// An id that could be guessed could be cited by a model that never saw the result.
 		answer.EvidenceID = "ev-" + strings.ToLower(rand.Text()[:8])
 		issued := receipt{At: state.Now.UTC(), Evidence: incident.Evidence{
-			ID: answer.EvidenceID, Source: redact.Clean(call.Tool+" "+call.Arguments, 160), Text: redact.Clean(call.Result, longestExcerpt),
+			ID: answer.EvidenceID, Source: redact.Clean(call.Tool+" "+call.Arguments, 160),
+			Text: redact.CleanLines(call.Result, api.LongestResult),
 		}}
-		receipts := append(t.receipts(ctx), issued)
-		return t.store.SaveFact(ctx, history.Receipts, receipts[max(len(receipts)-receiptsKept, 0):])
+		return t.store.SaveFact(ctx, history.Receipts, bounded(append(t.receipts(ctx), issued)))
 	})
 	if err != nil {
 		return api.Receipt{}, err
 	}
 	return answer, nil
+}
+
+// bounded drops the oldest receipts, and shortens those that there is no room for.
+func bounded(receipts []receipt) []receipt {
+	receipts, room := receipts[max(len(receipts)-receiptsKept, 0):], roomForResults
+	for n, each := range slices.Backward(receipts) {
+		room -= len(each.Text)
+		if room < 0 {
+			receipts[n].Text, receipts[n].Shortened = redact.Cut(each.Text, longestExcerpt), true
+		}
+	}
+	return receipts
 }
 
 // wantsEvidence reports whether an incident is going on or has just ended, or agents are at work on an older one.
@@ -84,21 +99,33 @@ func (t *Team) receipts(ctx context.Context) (receipts []receipt) {
 	return receipts
 }
 
+// splitIDs keeps the order, since a model cites first what matters most.
 func splitIDs(text string) []string {
-	ids := strings.FieldsFunc(strings.ToLower(text), func(char rune) bool { return strings.ContainsRune(",; \t\n[]\"'", char) })
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	ids := strings.FieldsFunc(strings.ToLower(text), func(char rune) bool { return strings.ContainsRune(",; \t\n[]()\"'", char) })
+	seen := map[string]bool{}
+	return slices.DeleteFunc(ids, func(id string) bool {
+		repeated := seen[id]
+		seen[id] = true
+		return repeated
+	})
 }
 
-// cite copies the evidence behind each id to the incident, and refuses an id that has none.
-func cite(i *incident.Incident, ids []string, receipts []receipt) error {
+// cite copies the evidence behind each of an entry's ids to the incident, and refuses an id that has none.
+func cite(i *incident.Incident, entry incident.Entry, receipts []receipt) error {
 	known := slices.Concat(i.Inquiry.Evidence, i.Cause.Evidence)
 	for _, each := range receipts {
-		if !each.At.Before(i.OpenedAt) {
-			known = append(known, each.Evidence)
+		if each.At.Before(i.OpenedAt) || !slices.Contains(entry.Cites, each.ID) {
+			continue
+		}
+		each.Text = excerpt(each.Text, entry.Text+" "+entry.Culprit)
+		known = append(known, each.Evidence)
+		// A cause chooses the lines anew, since an earlier entry may have cited the result for something else.
+		at := slices.IndexFunc(i.Inquiry.Evidence, func(e incident.Evidence) bool { return e.ID == each.ID })
+		if at >= 0 && entry.Kind == incident.CauseEntry && !each.Shortened {
+			i.Inquiry.Evidence[at] = each.Evidence
 		}
 	}
-	for _, id := range ids {
+	for _, id := range entry.Cites {
 		at := slices.IndexFunc(known, func(e incident.Evidence) bool { return e.ID == id })
 		if at < 0 {
 			return api.BadRequest.Errorf("%q is not evidence for %s: no tool result has carried that id since the incident opened, or it is too old. "+

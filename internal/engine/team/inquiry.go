@@ -101,7 +101,7 @@ func (m *move) record() error {
 	if m.q.Calls >= incident.CallBudget {
 		return api.Forbidden.Errorf("the %d tool calls for %s are spent. %s", incident.CallBudget, m.i.ID, m.onlyAPerson())
 	}
-	if err := cite(m.i, m.Cites, m.receipts); err != nil {
+	if err := cite(m.i, m.Entry, m.receipts); err != nil {
 		return err
 	}
 	m.q.Entries = append(m.q.Entries, m.Entry)

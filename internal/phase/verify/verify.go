@@ -86,6 +86,24 @@ func Measure(i *incident.Incident, poll *detect.Poll, actions remediate.Catalog)
 	return result, why
 }
 
+// Fading reports whether only routes hold back the proof, and there are signs that they work again: an access log shows
+// a recovery later than a probe does. It also counts their failures, since a count that grows between two polls refutes that.
+func Fading(i *incident.Incident, poll *detect.Poll) (failures int, fading bool) {
+	shown := slices.ContainsFunc(i.Symptoms, func(s incident.Symptom) bool { return poll.Measure(s.Key()).State == detect.Absent })
+	for _, symptom := range i.Symptoms {
+		state, route := poll.Measure(symptom.Key()).State, poll.Routes[symptom.Subject]
+		failures += route.Failed
+		switch isRoute := symptom.Kind == incident.RouteFailing; {
+		case state == detect.Absent, isRoute && shown && state != detect.Present:
+		case isRoute && (shown || route.LastSucceeded):
+			fading = true
+		default:
+			return failures, false
+		}
+	}
+	return failures, fading
+}
+
 // CountFailedRequests brings the incident's count up to date. It never falls, since a process that is new knows less of the past.
 func CountFailedRequests(i *incident.Incident, poll *detect.Poll) {
 	failed := poll.FailedRequests(i.Symptoms)

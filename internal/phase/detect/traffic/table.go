@@ -47,6 +47,8 @@ type Verdict struct {
 	// Failed counts the failures from Since. The last of them came after FailedAt.
 	Failed          int
 	Since, FailedAt time.Time
+	// LastSucceeded is about the newest request.
+	LastSucceeded bool
 }
 
 // Table holds the routes of one server that have succeeded at least once. It is for one goroutine.
@@ -252,7 +254,7 @@ func (t *Table) standingFor(section string, failing []Verdict) []Verdict {
 func (r *route) verdict(name string, now time.Time, fresh time.Duration) Verdict {
 	v := Verdict{
 		Name: name, State: Quiet, Status: r.last.status, Path: r.example, Share: r.outage.share, Usual: r.past.share(),
-		Failed: r.outage.failed, Since: r.outage.since, FailedAt: r.failedAt,
+		Failed: r.outage.failed, Since: r.outage.since, FailedAt: r.failedAt, LastSucceeded: r.successes > 0,
 	}
 	if r.hasRecovered() {
 		v.State = Recovered
