@@ -6,10 +6,14 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
+	"net/netip"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/moby/sys/mountinfo"
 
 	"hermes-sre/internal/host"
 )
@@ -104,5 +108,54 @@ func FuzzNetlinkReplies(f *testing.F) {
 		}
 		decodeVerdict(reply)
 		multiportDestinations(reply)
+	})
+}
+
+// A table is either refused, or gives rules that each have a verdict, however its chains jump to each other.
+func FuzzLegacyTable(f *testing.F) {
+	var table legacyTable
+	table.add("192.0.2.0", 22, standardTarget(legacyDrop))
+	table.add("", 0, legacyExtension("ERROR", []byte("ring\x00")))
+	table.add("", 81, standardTarget(int32(len(table.block))))
+	f.Add(table.block)
+	info := make([]byte, infoSize)
+	copy(info, "filter")
+	native.PutUint32(info[validHooksAt:], 1<<1)
+	native.PutUint32(info[policiesAt+4:], 1<<20)
+	f.Fuzz(func(t *testing.T, block []byte) {
+		for _, family := range []legacyFamily{legacyIPv4, legacyIPv6} {
+			rules, _ := family.flatten(info, block)
+			for _, rule := range rules {
+				if rule.Verdict == "" || slices.ContainsFunc(rule.Sources, func(source netip.Prefix) bool { return !source.IsValid() }) {
+					t.Errorf("read %+v", rule)
+				}
+			}
+		}
+	})
+}
+
+// A table that changed while it was read may have any parents. A mount that another lies on is never visible.
+func FuzzMountTable(f *testing.F) {
+	f.Add("1 1 8:1 / / rw - ext4 /dev/a rw\n2 1 0:5 / /a\\040b rw - zfs p/a rw\n3 2 0:6 / /a\\040b ro - tmpfs t ro\n4 5 0:7 / /c rw - a b c\n5 4 0:8 / /d rw - a b c\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		table, _ := mountinfo.GetMountsFromReader(strings.NewReader(text), nil)
+		for _, below := range withoutHidden(table) {
+			liesOnIt := func(m mountEntry) bool {
+				return m.ID != m.Parent && m.Parent == below.ID && m.Mountpoint == below.Mountpoint
+			}
+			if slices.ContainsFunc(table, liesOnIt) {
+				t.Errorf("%+v is visible", below)
+			}
+		}
+	})
+}
+
+// No line of the listing hides the pool that follows it.
+func FuzzZFSPools(f *testing.F) {
+	f.Add("tank\t900\t100\nbroken\t-\t-\nhuge\t18446744073709551615\t2\n")
+	f.Fuzz(func(t *testing.T, listing string) {
+		if got := parsePools(listing + "\nlast\t3\t4\n")["last"]; got != (host.Usage{Used: 3, Limit: 7}) {
+			t.Errorf("the last pool has %+v", got)
+		}
 	})
 }

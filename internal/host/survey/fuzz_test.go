@@ -2,6 +2,8 @@ package survey_test
 
 import (
 	"path"
+	"slices"
+	"strings"
 	"testing"
 
 	"hermes-sre/internal/host/survey"
@@ -20,6 +22,25 @@ func FuzzAddressesAndPathsInText(f *testing.F) {
 			if !path.IsAbs(found) {
 				t.Errorf("%q is no absolute path", found)
 			}
+		}
+	})
+}
+
+// A quoted value comes back whole, and no line of a config hides the next.
+func FuzzWordsAndVariables(f *testing.F) {
+	f.Add(`a "b c" '' $D ${E}$$ \ # f; include 'g`)
+	f.Fuzz(func(t *testing.T, text string) {
+		escaped := strings.NewReplacer(`"`, `\"`, `\`, `\\`, "$", `\$`, "`", "\\`").Replace(text)
+		variables := survey.VariablesIn("A=\"" + escaped + "\"\nB=b\n")
+		if got := variables.Expand([]string{"${A}", "$B", "$A"}); got[0] != text || got[1] != "b" {
+			t.Errorf("the variables expand to %q", got)
+		}
+		word := strings.ReplaceAll(text, "'", "")
+		if got := survey.WordsIn("a '" + word + "' b"); !slices.Equal(got, []string{"a", word, "b"}) {
+			t.Errorf("the words are %q", got)
+		}
+		if got := survey.Directives(text+"\ninclude /last;\n", []string{"include"}); !slices.Contains(got, "/last") {
+			t.Errorf("the includes are %q", got)
 		}
 	})
 }

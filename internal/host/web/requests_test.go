@@ -53,3 +53,23 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func FuzzLogFormats(f *testing.F) {
+	f.Add(`$client$host [$time] "$method $path$query" $status`, `192.0.2.7a [01/Mar/2026:12:00:00 +0100] "GET /a?b" 502`)
+	f.Add(`$status $request`, `200 GET http://a HTTP/1.1`)
+	variable := regexp.MustCompile(`\$\w+`)
+	f.Fuzz(func(t *testing.T, text, line string) {
+		format := web.AccessLog{TimeLayout: web.CommonTime}
+		format.Parts = web.PartsOf(text, variable, func(name string) web.Field { return web.Field(name[1:]) })
+		literals := ""
+		for _, part := range format.Parts {
+			literals += part.Literal
+		}
+		if literals != variable.ReplaceAllString(text, "") {
+			t.Errorf("the parts are %q", format.Parts)
+		}
+		if r, ok := format.Parse([]byte(line)); ok && (r.Target[0] != '/' || r.Status == 0) {
+			t.Errorf("it accepted %+v", r)
+		}
+	})
+}

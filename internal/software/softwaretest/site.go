@@ -46,12 +46,22 @@ func (s *Site) Know(program *software.Program) { s.known = append(s.known, progr
 // Diagnose polls the machine, and returns the one finding that must come of it. Every fix counts as allowed.
 func (s *Site) Diagnose() incident.Finding {
 	s.t.Helper()
+	findings := s.Findings()
+	if len(findings) != 1 {
+		s.t.Fatalf("want one finding, got %+v", findings)
+	}
+	return findings[0]
+}
+
+// Findings is Diagnose for any number of findings.
+func (s *Site) Findings() []incident.Finding {
+	s.t.Helper()
 	poll := s.poll()
 	report, err := diagnose.Explain(s.t.Context(), s.input(poll), poll.Symptoms())
-	if err != nil || len(report.Findings) != 1 {
-		s.t.Fatalf("want one finding, got %+v (%v)", report, err)
+	if err != nil {
+		s.t.Fatal(err)
 	}
-	return report.Findings[0]
+	return report.Findings
 }
 
 // Troubles polls the machine, and returns what the server's health check reports. It remembers the earlier polls.

@@ -1,6 +1,8 @@
 package account
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -38,4 +40,27 @@ func TestInvocationsAreReadFromEveryFormat(t *testing.T) {
 			t.Errorf("%s: got %+v, want one with the fault %q", name, got, test.want)
 		}
 	}
+}
+
+// A function chooses what it logs. A failure always cites one of its lines, and no line hides the report that follows.
+func FuzzInvocations(f *testing.F) {
+	f.Add("[ERROR] KeyError: 'a'\nREPORT RequestId: r\tDuration: 1e99 ms\tMemory Size: 1 MB\nr Task timed out after 3.00 seconds")
+	f.Add(`{"type":"platform.report","record":{"status":"error","metrics":{"durationMs":-1}}}`)
+	f.Fuzz(func(t *testing.T, log string) {
+		lines := append(strings.Split(log, "\n"), "REPORT RequestId: last\tDuration: 2.00 ms\tStatus: timeout")
+		var events []event
+		for _, line := range lines {
+			events = append(events, event{text: line})
+		}
+		got := invocationsIn(events)
+		for _, i := range got {
+			cites := func(line string) bool { return i.Line != "" && strings.Contains(line, i.Line) }
+			if (i.Fault != "") != slices.ContainsFunc(lines, cites) {
+				t.Errorf("read %+v", i)
+			}
+		}
+		if len(got) == 0 || got[len(got)-1].Fault == "" || got[len(got)-1].Took != 2*time.Millisecond {
+			t.Errorf("the last report is missing from %+v", got)
+		}
+	})
 }
