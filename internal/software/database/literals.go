@@ -1,6 +1,7 @@
 package database
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/DataDog/go-sqllexer"
@@ -18,8 +19,12 @@ const (
 // Either may hold a customer's data or a password.
 func WithoutLiterals(statement string, dbms sqllexer.DBMSType) string {
 	var text strings.Builder
-	lexer, obfuscator := sqllexer.New(statement, sqllexer.WithDBMS(dbms)), sqllexer.NewObfuscator()
+	lexer, obfuscator := sqllexer.New(spacedOut(statement, dbms), sqllexer.WithDBMS(dbms)), sqllexer.NewObfuscator()
 	for token := lexer.Scan(); token.Type != sqllexer.EOF; token = lexer.Scan() {
+		// PostgreSQL nests comments and the lexer does not, so it cannot tell where this one ends.
+		if token.Type == sqllexer.MULTILINE_COMMENT && dbms == sqllexer.DBMSPostgres && strings.Contains(token.Value[2:], "/*") {
+			break
+		}
 		obfuscator.ObfuscateTokenValue(token, nil)
 		switch token.Type {
 		case sqllexer.COMMENT, sqllexer.MULTILINE_COMMENT:
@@ -31,6 +36,21 @@ func WithoutLiterals(statement string, dbms sqllexer.DBMSType) string {
 		}
 	}
 	return strings.TrimSuffix(strings.Join(strings.Fields(text.String()), " "), ";")
+}
+
+var (
+	beforeComment = regexp.MustCompile(`([^*])(/\*|--)`)
+	beforeQuote   = regexp.MustCompile(`([^\\"=(,])"`)
+)
+
+// spacedOut puts a space before each comment, and before each of MySQL's values in double quotes. The lexer would take one
+// that touches a name or an operator for a part of it. It also steps over a quote that follows a byte which is not UTF-8.
+func spacedOut(statement string, dbms sqllexer.DBMSType) string {
+	statement = beforeComment.ReplaceAllString(strings.ToValidUTF8(statement, "?"), "$1 $2")
+	if dbms == sqllexer.DBMSMySQL {
+		return beforeQuote.ReplaceAllString(strings.ReplaceAll(statement, "#", " #"), `$1 "`)
+	}
+	return statement
 }
 
 // quoted gives a session's statement for a sentence.
