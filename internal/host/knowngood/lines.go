@@ -70,18 +70,19 @@ func settingsIn(text string) (settings []setting, joined string) {
 		}
 		line = strings.TrimRight(line, " \t\r\n")
 		indent := len(line) - len(strings.TrimLeft(line, " \t"))
-		if indent <= secretIndent && !continues {
+		// In YAML, the items of a list may stand right below its key.
+		endsBlockAt := func(opened int) bool { return indent < opened || indent == opened && line[indent] != '-' }
+		if endsBlockAt(secretIndent) && !continues {
 			secretIndent = -1
 		}
-		// In YAML, the items of a list may stand right below its key.
-		if indent < variablesIndent || indent == variablesIndent && line[indent] != '-' {
+		if endsBlockAt(variablesIndent) {
 			variablesIndent = -1
 		}
 		settings = append(settings, setting{number, line, secretIndent >= 0, variablesIndent >= 0})
 		if variablesIndent < 0 && setsVariables.MatchString(line) {
 			variablesIndent = indent
 		}
-		if secretIndent < 0 && opensSecret(line) {
+		if secretIndent < 0 && (opensSecret(line) || opensSecret(lineComment.ReplaceAllString(line, ""))) {
 			secretIndent = indent
 		}
 		continues = strings.HasSuffix(line, `\`)
@@ -133,6 +134,9 @@ var (
 		`x-[\w-]*(?:env|var)[\w-]*:)`)
 	namesVariable = regexp.MustCompile(`^[\s"'-]*(?:[A-Z_][A-Z\d_]*["']?\s*[:=])?`)
 	longWord      = regexp.MustCompile(`[A-Za-z0-9+=]{20,}`)
+	// opensValue matches the end of a line whose value goes on, such as YAML's |+ before a block of text.
+	opensValue  = regexp.MustCompile(`(?:[:=|>{[(\\"'-]|[|>][-+\d]{1,2})$`)
+	lineComment = regexp.MustCompile(`\s+#.*`)
 )
 
 // secretAt finds where the value of a secret begins, or returns -1.
@@ -148,7 +152,7 @@ func secretAt(line string) int {
 
 // opensSecret reports whether the value of a secret goes on in the lines below.
 func opensSecret(line string) bool {
-	return secretAt(line) >= 0 && strings.ContainsAny(line[len(line)-1:], `:=|>-{[(\"'`)
+	return secretAt(line) >= 0 && opensValue.MatchString(line)
 }
 
 func (s setting) redacted(secrets redact.Secrets) string {

@@ -9,6 +9,8 @@ import (
 	"strings"
 )
 
+const secretSetting = `(?:Environment|SetCredential\w*)[ \t]*=`
+
 var (
 	environmentFile = regexp.MustCompile(`^/etc/(default|sysconfig)/|/(\.env(\.[\w.-]+)?|[^/]+\.env|env|envvars|environment)$`)
 	keyEnding       = regexp.MustCompile(`\.(key|pem|crt|cer|p12|pfx|jks|keytab)$`)
@@ -18,7 +20,9 @@ var (
 
 	assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w{0,63})[ \t]*=[ \t]*("(?s:[^"\\]|\\.)*"|'[^']*'|.*)`)
 	// unitSecrets matches the settings of a unit file that hold values for its program, with their continuation lines.
-	unitSecrets  = regexp.MustCompile(`(?m)^[ \t#;]*(?:Environment|SetCredential\w*)[ \t]*=((?:.*\\\n)*.*)`)
+	// systemd passes over comments between those, unless the setting is itself commented out.
+	unitSecrets = regexp.MustCompile(`(?m)^(?:[ \t]*` + secretSetting + `(?:.*\\\r?\n(?:[ \t]*[#;].*\n)*)*|` +
+		`[ \t#;]*` + secretSetting + `(?:.*\\\r?\n)*).*`)
 	unitVariable = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|[^\s"'])+`)
 	variableName = regexp.MustCompile(`^["']?([A-Za-z_]\w{0,63})[=:]`)
 )
@@ -44,9 +48,10 @@ func (h hasher) variablesOf(text []byte) map[string]string {
 // maskUnit replaces each setting that holds variables by its digest, on as many lines, and gives the digest of each variable.
 func (h hasher) maskUnit(text []byte) (masked []byte, variables map[string]string) {
 	variables = map[string]string{}
-	for _, setting := range unitSecrets.FindAllSubmatch(text, -1) {
-		for _, word := range unitVariable.FindAll(setting[1], -1) {
-			if name := variableName.FindSubmatch(word); name != nil && !isComment(string(setting[0])) {
+	for _, setting := range unitSecrets.FindAll(text, -1) {
+		_, values, _ := bytes.Cut(setting, []byte("="))
+		for _, word := range unitVariable.FindAll(values, -1) {
+			if name := variableName.FindSubmatch(word); name != nil && !isComment(string(setting)) {
 				variables[string(name[1])] = h.digest(word)
 			}
 		}
