@@ -71,7 +71,7 @@ func readCheck(check config.Check, output host.Output, err error) CheckResult {
 	secrets := redact.SecretsIn(nil, check.Command)
 	result := CheckResult{Status: CheckStatus(output.Status), Service: check.Service}
 	printed := cmp.Or(strings.TrimSpace(string(output.Stdout)), strings.TrimSpace(string(output.Stderr)))
-	first, rest, _ := strings.Cut(redact.CleanLines(secrets.Replace(redact.Cut(printed, maxCheckOutput)), maxCheckOutput), "\n")
+	first, rest, _ := strings.Cut(redact.CleanLines(redact.Cut(secrets.Replace(printed), maxCheckOutput), maxCheckOutput), "\n")
 	// Performance data follows a bar: on the first line up to its end, and after that up to the end of the output.
 	first, _, _ = strings.Cut(first, "|")
 	rest, _, _ = strings.Cut(rest, "|")
