@@ -14,7 +14,9 @@ import (
 
 // No refusal of a URL shows its password, and none that is taken sends it in the clear, or to another host. Nothing is sent here.
 func FuzzChannelURLs(f *testing.F) {
-	for _, seed := range []string{"smtp://a:§@mail.example", "smtp://a:§@[::1]:25?tls=off", "smtps://:§@a:99999", "https://a:§@ntfy.example/b%2Fc/"} {
+	for _, seed := range []string{
+		"smtp://a:§@mail.example", "smtp://a:§@[::1]:25?tls=off", "smtps://:§@a:99999", "https://a:§@ntfy.example/b%2Fc/",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, address string) {

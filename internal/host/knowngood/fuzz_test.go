@@ -19,8 +19,8 @@ func FuzzSecretsInAConfig(f *testing.F) {
 			return
 		}
 		for _, form := range []string{
-			"requirepass %", "env[DSN] = %", "password: |#\n  %", "password: >+#\n  %", "password: |2#\n  %", "secrets:#\n  db: %", "passwords:#\n- %",
-			"environment:#\n- DSN=%",
+			"requirepass %", "env[DSN] = %", "password: |#\n  %", "password: >+#\n  %", "password: |2#\n  %",
+			"secrets:#\n  db: %", "passwords:#\n- %", "environment:#\n- DSN=%",
 		} {
 			after := above + "\nend\n" + strings.NewReplacer("%", hidden, "#", comment).Replace(form)
 			d := Difference{Before: &Entry{}, After: &Entry{}, Lines: changedLines(comment+"\nend\n", after, redact.Secrets{})}

@@ -136,7 +136,8 @@ func FuzzLegacyTable(f *testing.F) {
 
 // A table that changed while it was read may have any parents. A mount that another lies on is never visible.
 func FuzzMountTable(f *testing.F) {
-	f.Add("1 1 8:1 / / rw - ext4 /dev/a rw\n2 1 0:5 / /a\\040b rw - zfs p/a rw\n3 2 0:6 / /a\\040b ro - tmpfs t ro\n4 5 0:7 / /c rw - a b c\n5 4 0:8 / /d rw - a b c\n")
+	f.Add("1 1 8:1 / / rw - ext4 /dev/a rw\n2 1 0:5 / /a\\040b rw - zfs p/a rw\n" +
+		"3 2 0:6 / /a\\040b ro - tmpfs t ro\n4 5 0:7 / /c rw - a b c\n5 4 0:8 / /d rw - a b c\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		table, _ := mountinfo.GetMountsFromReader(strings.NewReader(text), nil)
 		for _, below := range withoutHidden(table) {

@@ -143,7 +143,9 @@ func siteThatSays(t *testing.T, which int, config string, lines []string, answer
 	prints := func(host.Command) host.Output { return host.Output{Stdout: []byte(answer)} }
 	complains := func(host.Command) host.Output { return host.Output{Status: 1, Stderr: []byte(answer)} }
 	site.Set(func(facts *sim.Facts) {
-		facts.Programs = map[string]func(host.Command) host.Output{"rabbitmqctl": prints, "fail2ban-client": prints, "/usr/sbin/" + p.name: complains}
+		facts.Programs = map[string]func(host.Command) host.Output{
+			"rabbitmqctl": prints, "fail2ban-client": prints, "/usr/sbin/" + p.name: complains,
+		}
 	})
 	reply := answer
 	if p.frame != nil {
