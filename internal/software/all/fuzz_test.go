@@ -32,7 +32,8 @@ var fuzzed = []struct {
 	name: "haproxy", port: 8100, file: "/etc/haproxy/haproxy.cfg",
 	config: "global\n stats socket /run/rpc.sock\nlisten a\n bind :8100\n server b 127.0.0.1:81 check\n",
 	log:    "Server a/b is DOWN, reason: Layer4 §, check duration: 0ms.",
-	answer: "Maxconn: 9\nCurrConns: 9\n\n# pxname,svname,status,lastchg,qcur,addr,last_chk\na,b,DOWN,900,1,127.0.0.1:81,§\na,BACKEND,DOWN,900,4\n\n",
+	answer: "Maxconn: 9\nCurrConns: 9\n\n# pxname,svname,status,lastchg,qcur,addr,last_chk\n" +
+		"a,b,DOWN,900,1,127.0.0.1:81,§\na,BACKEND,DOWN,900,4\n\n",
 }, {
 	name: "nginx", port: 80, file: "/etc/nginx/nginx.conf",
 	config: "events { worker_connections 8; }\nhttp { server { listen 80; location / { proxy_pass http://127.0.0.1:81/§; } } }",
@@ -89,7 +90,8 @@ var fuzzed = []struct {
 		return string(binary.BigEndian.AppendUint32([]byte{0x11}, uint32(len(text)))) + text
 	},
 }, {
-	name: "cron", port: 81, file: "/etc/crontab", config: "A=1\n*/5 * * * * root /bin/a § \\%d\n", log: "(root) CMD (/bin/a)", answer: "/bin/a §",
+	name: "cron", port: 81, file: "/etc/crontab", config: "A=1\n*/5 * * * * root /bin/a § \\%d\n",
+	log: "(root) CMD (/bin/a)", answer: "/bin/a §",
 }, {
 	name: "fail2ban-server", port: 81, file: "/etc/fail2ban/jail.conf", log: "fail2ban.actions [7]: NOTICE  [§] Ban 127.0.0.1",
 	answer: "[{'a': ['127.0.0.1', '192.0.2.7']}, {'b': []}]",
