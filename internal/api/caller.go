@@ -10,12 +10,8 @@ type Caller struct {
 
 // String is the name that the record keeps.
 func (c Caller) String() string {
-	switch c.Via {
-	case "":
+	if c.Via == "" {
 		return c.Account
-	// The account is the agent's, which only passes the answer on.
-	case "chat":
-		return "a person through " + c.Account + " (chat)"
 	}
 	return c.Account + " (" + c.Via + ")"
 }

@@ -42,7 +42,7 @@ func TestOnlyAYesToThePlanShownRunsIt(t *testing.T) {
 		says      string
 		did       []string
 	}{
-		"yes":          {answer: mcp.ElicitationResponseActionAccept, says: `approved by a person through \w+ \(chat\)`, did: []string{"restart redis-server.service"}},
+		"yes":          {answer: mcp.ElicitationResponseActionAccept, says: `approved by \w+ \(chat\)`, did: []string{"restart redis-server.service"}},
 		"no":           {answer: mcp.ElicitationResponseActionDecline, says: "still waits for approval"},
 		"no answer":    {answer: mcp.ElicitationResponseActionCancel, says: "still waits for approval"},
 		"another plan": {answer: mcp.ElicitationResponseActionAccept, overtaken: true, says: "no longer the one that waits"},

@@ -30,13 +30,13 @@ func (r *rig) claimACause() {
 
 func TestADecisionNeedsThePersonsYes(t *testing.T) {
 	for decision, test := range map[string]struct{ question, says, command string }{
-		"acknowledge": {"acknowledge it", `acknowledged by a person through \w+ \(chat\)`, "ack INC-1"},
-		"deny":        {"deny restart_service redis-server.service", `was denied by a person through \w+ \(chat\)`, "deny INC-1"},
+		"acknowledge": {"acknowledge it", `acknowledged by \w+ \(chat\)`, "ack INC-1"},
+		"deny":        {"deny restart_service redis-server.service", `was denied by \w+ \(chat\)`, "deny INC-1"},
 		"deny_always": {"always deny restart_service redis-server.service when", "neither offered nor run", "deny INC-1 --always"},
 		"silence":     {"silence it for 1 h", "is silenced until", "silence INC-1 --for 60m"},
 		"approve_cause": {
 			"approve this cause.*only if you see all 4 lines below.\nCause: a job kills redis\nCulprit: cleanup\nRemedy: Drop the job.\n.+$",
-			`(?s)a job kills redis \(found by .*approved by a person through \w+ \(chat\).*Next: .*an action and a target`, "cause approve INC-1",
+			`(?s)a job kills redis \(found by .*approved by \w+ \(chat\).*Next: .*an action and a target`, "cause approve INC-1",
 		},
 	} {
 		t.Run(decision, func(t *testing.T) {

@@ -73,7 +73,7 @@ func TestAFixOnAnotherHostFollowsThatHostsPolicy(t *testing.T) {
 		says   string
 		did    []string
 	}{
-		"yes":        {mcp.ElicitationResponseActionAccept, "approved by a person through oncall (chat)", []string{"restart redis-server.service"}},
+		"yes":        {mcp.ElicitationResponseActionAccept, "approved by oncall (chat)", []string{"restart redis-server.service"}},
 		"no":         {mcp.ElicitationResponseActionDecline, "still waits for approval", nil},
 		"cannot ask": {"", "cannot put a question", nil},
 	} {

@@ -77,7 +77,7 @@ func TestOneHermesLooksAfterTwoHosts(t *testing.T) {
 		agent.Chat.Await("It ran on web2.")
 	},
 		turn{tool: sre("request_approval"), text: fmt.Sprintf(`{"host": "web2", "incident_id": %q}`, waiting)},
-		turn{after: `approved by a person through oncall \(chat\)`, text: "It ran on web2."})
+		turn{after: `approved by oncall \(chat\)`, text: "It ran on web2."})
 	if !web2.Holds(`await answers "127.0.0.1:$P"`) || web1.Holds(`systemctl is-active -q $A`) {
 		t.Error("the service must run again on web2, and not on web1")
 	}

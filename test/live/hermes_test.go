@@ -165,7 +165,7 @@ func approveFromChat(agent *Hermes) {
 	answer("/deny", turn{after: "Nothing was changed.*still waits", text: "As you wish."})
 	answer("/approve",
 		turn{after: "not yet verified", tool: sre("verify_fix"), text: theIncident, while: "Still waiting"},
-		turn{after: `is resolved.*approved by a person through agent \(chat\)`, text: "nginx is back."})
+		turn{after: `is resolved.*approved by agent \(chat\)`, text: "nginx is back."})
 	if !root.Holds(`answers "127.0.0.1:$Q" && (($(starts nginx) == 2))`) {
 		t.Error("nginx must answer, after one restart")
 	}
