@@ -62,8 +62,10 @@ type CheckedRemedy struct {
 }
 
 // CheckRemedies reads those of the wanted remedies that apply to a finding.
-func CheckRemedies(ctx context.Context, in Input, finding incident.Finding, wanted func(Remedy) bool) []CheckedRemedy {
-	return slices.Collect(newScene(ctx, in).checkRemedies(finding, wanted))
+func CheckRemedies(ctx context.Context, in Input, finding incident.Finding, wanted func(Remedy) bool) (checked []CheckedRemedy) {
+	// A bug here must not end the watchdog. The skill then has the diagnosis's advice alone.
+	_ = catchPanic(func() { checked = slices.Collect(newScene(ctx, in).checkRemedies(finding, wanted)) })
+	return checked
 }
 
 // limitsDuring reads the limits that a remedy would raise, which may well have been raised by the time that the fault is over.
@@ -98,6 +100,10 @@ func (s *scene) checkRemedies(finding incident.Finding, wanted func(Remedy) bool
 // serverFor returns nil if the remedy does not apply.
 func (s *scene) serverFor(remedy Remedy, facts *program.Facts, finding incident.Finding) *Server {
 	root := nodeAtFault(finding)
+	// Only a walk finds a supervisor's children, and a stored finding has had none in this scene.
+	if root.kind == childNode && s.children[root] == nil {
+		return nil
+	}
 	var instance program.Instance
 	switch remedy.For {
 	case OwnProgram:
