@@ -157,7 +157,7 @@ type Disks struct {
 	Largest     []File      `json:"largest"`
 	// Deleted holds the files that are gone from their directories and still take space, because a process has them open.
 	Deleted []File `json:"deleted"`
-	// OldLogs tallies the log-named files older than max_log_age_days.
+	// OldLogs tallies the logs that are older than max_log_age_days, and that clean_logs could delete.
 	OldLogs []Directory `json:"old_logs"`
 }
 

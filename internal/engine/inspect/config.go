@@ -43,6 +43,9 @@ func (i *Inspector) ReadConfig(ctx context.Context, query api.ConfigQuery) (api.
 	if err == nil {
 		err = narrow(&found, query)
 	}
+	if query.File == "" && query.Contains == "" {
+		r.leaveOutTables(found.Files)
+	}
 	found.Reading = v.reading()
 	return found, cmp.Or(ctx.Err(), err)
 }
@@ -145,6 +148,16 @@ func (r configReader) withChanges(title, subject string, texts []knowngood.Text)
 		}
 	}
 	return found
+}
+
+// leaveOutTables keeps the stock tables from crowding out a site's own config. Their edits are still among the changes.
+func (r configReader) leaveOutTables(texts []knowngood.Text) {
+	for n, text := range texts {
+		isTable := func(facts *program.Facts) bool { return slices.Contains(facts.StockTables, path.Base(text.Path)) }
+		if len(text.Lines) > 0 && slices.ContainsFunc(r.programs, isTable) {
+			texts[n].Lines, texts[n].Withheld = nil, "it is a stock table, so name the file to see it"
+		}
+	}
 }
 
 func narrow(found *api.Config, query api.ConfigQuery) error {

@@ -137,3 +137,15 @@ func TestAContainersConfigIsReadFromItsOwnFiles(t *testing.T) {
 	inside.WriteFile("/etc/nginx/site.conf", "listen 81;\n", 0)
 	r.readConfig(api.ConfigQuery{Container: "web"}, "1: listen 81;")
 }
+
+func TestAStockTableIsShownOnlyWhenAskedFor(t *testing.T) {
+	r := newConfigRig(t)
+	r.WriteFile("/etc/nginx/conf.d/a.conf", "include /etc/nginx/mime.types;\n", 0)
+	r.WriteFile("/etc/nginx/mime.types", "types { text/css css; }\n", 0)
+	if whole := asJSON(r.ReadConfig(t.Context(), api.ConfigQuery{Unit: "nginx"})); strings.Contains(whole, "text/css") {
+		t.Errorf("the table is in %s", whole)
+	}
+	r.readConfig(api.ConfigQuery{Unit: "nginx"}, "a stock table")
+	r.readConfig(api.ConfigQuery{File: "/etc/nginx/mime.types"}, "text/css")
+	r.readConfig(api.ConfigQuery{Unit: "nginx", Contains: "css"}, "text/css")
+}

@@ -6,11 +6,13 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"time"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/phase/remediate"
+	"hermes-sre/internal/software/all"
 )
 
 const (
@@ -23,6 +25,8 @@ const (
 	nearlyAll    = 0.8
 	// inodesMatter is the use of inodes, in percent, from which a number of files counts as weight.
 	inodesMatter = 50
+	// readingLogs bounds the time in which files that are named as logs are checked.
+	readingLogs = 3 * time.Second
 )
 
 // InspectDisk serves op.InspectDisk. It always describes a whole file system, so it is no way to list a private directory.
@@ -87,10 +91,11 @@ func condition(mount host.Mount) string {
 
 func (v visit) search(mount host.Mount, disks *api.Disks) {
 	likely := slices.Concat([]string{survey.SystemLogs}, v.Expand(v.cfg.LogDirs), v.Expand(remediate.CleanLogs.Allow.In(v.cfg)))
-	scan := v.ScanTree(mount.Path, likely, v.Now().Add(-remediate.MaxLogAge(v.cfg)))
-	maps.DeleteFunc(scan.OldLogs, func(_ string, tally survey.Tally) bool { return tally.Bytes < leastNamed })
-	disks.Searched, disks.Partial = clean(mount.Path), scan.Partial
-	disks.Directories, disks.OldLogs = largestFirst(notable(scan.Below(mount.Path), mount)), largestFirst(scan.OldLogs)
+	oldBefore := v.Now().Add(-remediate.MaxLogAge(v.cfg))
+	scan := v.ScanTree(mount.Path, likely, oldBefore)
+	oldLogs, partial := v.realLogs(scan.OldLogs, oldBefore)
+	disks.Searched, disks.Partial = clean(mount.Path), scan.Partial || partial
+	disks.Directories, disks.OldLogs = largestFirst(notable(scan.Below(mount.Path), mount)), largestFirst(oldLogs)
 
 	holders := map[host.FileID]string{}
 	for _, held := range v.HeldFiles() {
@@ -109,6 +114,27 @@ func (v visit) search(mount host.Mount, disks *api.Disks) {
 			disks.Largest = append(disks.Largest, onDisk(file, holders))
 		}
 	}
+}
+
+// realLogs counts again the directories of files that are named as logs, and takes only what clean_logs would.
+func (v visit) realLogs(byName map[string]survey.Tally, before time.Time) (found map[string]survey.Tally, partial bool) {
+	found = map[string]survey.Tally{}
+	deadline := v.Now().Add(readingLogs)
+	larger := func(a, b string) int { return cmp.Compare(byName[b].Bytes, byName[a].Bytes) }
+	for _, directory := range slices.SortedFunc(maps.Keys(byName), larger) {
+		if byName[directory].Bytes < leastNamed {
+			break
+		}
+		if v.Now().After(deadline) {
+			return found, true
+		}
+		old := all.Programs.Facts().SpareData(v.machine, v.OldLogsAmong(v.machine.Entries(directory), before))
+		partial = partial || old.Partial
+		if old.Tally.Bytes >= leastNamed {
+			found[directory] = old.Tally
+		}
+	}
+	return found, partial
 }
 
 func onDisk(file host.File, holders map[host.FileID]string) api.File {

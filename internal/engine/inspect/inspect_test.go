@@ -261,3 +261,30 @@ func TestAPortNarrowsTheNetworkAndIsNotProbed(t *testing.T) {
 	same(t, network.Probes, []api.Probe{})
 	same(t, hosttest.Must(r.Logs(t.Context(), api.LogQuery{Unit: "gateway", Contains: "arrived"}))(t).Entries, 0)
 }
+
+func TestNoProgramOrDataIsCountedAsAnOldLog(t *testing.T) {
+	r := newRig(t)
+	r.WriteData("/usr/bin/aria_read_log", 5*sim.MiB, 90*sim.Day)
+	r.Chmod("/usr/bin/aria_read_log", 0o755)
+	r.WriteLog("/srv/logs/rotate_log", 5*sim.MiB, 90*sim.Day)
+	r.Chmod("/srv/logs/rotate_log", 0o755)
+	r.WriteData("/srv/store/000007.log", 5*sim.MiB, 90*sim.Day)
+	r.WriteLog("/srv/logs/app.log.1", 2*sim.MiB, 90*sim.Day)
+	disks := hosttest.Must(r.InspectDisk(t.Context(), api.DiskQuery{Path: "/"}))(t)
+	same(t, disks.OldLogs, []api.Directory{{Path: "/srv/logs", Files: 1, Bytes: 2 * sim.MiB}})
+}
+
+func TestChangesNameANewFileAndCodeThatKeptItsOldTime(t *testing.T) {
+	r := newRig(t)
+	r.Gateway.Set(func(unit *host.Unit) { unit.Directory = "/srv/shop" })
+	r.WriteFile("/srv/shop/app.py", "", 3*sim.Day)
+	r.Chmod("/srv/shop/app.py", 0o644)
+	r.Advance(time.Minute)
+	r.WriteFile("/srv/shop/shared/deploying", "", 0)
+	found := asJSON(r.Changes(t.Context(), api.ChangeQuery{SinceSeconds: 600}))
+	for _, want := range []string{"/srv/shop/shared/deploying was added", "/srv/shop/app.py was put in place"} {
+		if !strings.Contains(found, want) {
+			t.Errorf("%q is not in %s", want, found)
+		}
+	}
+}

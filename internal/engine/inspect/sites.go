@@ -112,6 +112,13 @@ func (s siteList) adminBehind(to target, asked *url.URL) string {
 	if what := s.adminAt(to.address()); what != "" || server == nil {
 		return what
 	}
+	// A flag file may be gone by the time that the request arrives, so what lies behind its rule counts.
+	if destination.Route.AnswersByFlag() {
+		site := *destination.Site
+		site.Routes = slices.DeleteFunc(slices.Clone(site.Routes), web.Route.AnswersByFlag)
+		unflagged := web.Server{Sites: []web.Site{site}, Files: server.Files}
+		destination, _ = unflagged.Route(to.address(), to.request.HostName(), asked.Path) // the site takes it, as before
+	}
 	routes := []web.Route{*destination.Route}
 	if destination.Doubtful {
 		routes = destination.Site.Routes

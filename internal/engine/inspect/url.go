@@ -150,13 +150,13 @@ func (s siteList) trial(to target, asked *url.URL, result host.ProbeResult) api.
 	}
 	if server, destination := s.route(to, asked); server != nil {
 		trial.Unit, trial.Container = clean(server.Unit), clean(server.Container)
-		trial.Route = clean(wordRoute(server, destination))
+		trial.Route = clean(wordRoute(server, destination, result.Status))
 	}
 	trial.Reading = s.reading()
 	return trial
 }
 
-func wordRoute(server *web.Server, to web.Destination) string {
+func wordRoute(server *web.Server, to web.Destination, status int) string {
 	var upstreams []string
 	for _, upstream := range to.Route.Upstreams {
 		upstreams = append(upstreams, string(upstream.Address))
@@ -172,8 +172,16 @@ func wordRoute(server *web.Server, to web.Destination) string {
 	default:
 		return ""
 	}
-	if to.Doubtful {
+	rule := to.MayAnswer(status)
+	if to.Doubtful || rule != nil {
 		does = "probably " + does
 	}
-	return fmt.Sprintf("%s %s, by %s", server.Program, does, cmp.Or(to.Route.Place, to.Site.Place))
+	text := fmt.Sprintf("%s %s, by %s", server.Program, does, cmp.Or(to.Route.Place, to.Site.Place))
+	if flag, ok := to.Route.Flag(); ok {
+		text += ", since " + flag.FileState()
+	}
+	if rule != nil {
+		text += fmt.Sprintf("; or it answers %d itself, by %s, whose condition cannot be judged", status, rule.Place)
+	}
+	return text
 }

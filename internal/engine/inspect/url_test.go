@@ -8,6 +8,7 @@ import (
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/host/hosttest"
 	"hermes-sre/internal/host/sim"
 )
 
@@ -87,4 +88,22 @@ func TestAURLIsTriedOnlyOnTheSitesOfThisHost(t *testing.T) {
 		}
 	}
 	same(t, network.sent, nil)
+}
+
+func TestTheRouteNamesARuleThatAnswersFirst(t *testing.T) {
+	const place = "/etc/nginx/nginx.conf:1"
+	for condition, want := range map[string]string{
+		"-f /srv/deploying": "nginx answers it with 503, by " + place + ", since /srv/deploying exists",
+		"-f /srv/other":     "nginx passes it to 127.0.0.1:8080 as /, by " + place,
+		"$closed": "nginx probably passes it to 127.0.0.1:8080 as /, by " + place +
+			"; or it answers 503 itself, by " + place + ", whose condition cannot be judged",
+	} {
+		r := newRig(t)
+		r.WriteFile("/srv/deploying", "", 0)
+		r.WriteFile("/etc/nginx/nginx.conf", "http { server { listen 80; if ("+condition+") { return 503; } "+
+			"location / { proxy_pass http://127.0.0.1:8080; } location /status { stub_status; } } }", 0)
+		r.Nginx.FailRequests(503)
+		same(t, hosttest.Must(r.TryURL(t.Context(), api.URLQuery{URL: "http://localhost/"}))(t).Route, want)
+		same(t, kindOf(r.TryURL(t.Context(), api.URLQuery{URL: "http://localhost/status"})), api.Forbidden)
+	}
 }

@@ -74,16 +74,13 @@ func (from Sources) Reloads(unit string, since time.Time) (found []Change) {
 }
 
 // Deployments lists the new code that some units run or serve, and the new images of the containers that the survey knows.
+// A file counts by when it was put in place, so that a shorter span leaves out nothing that a longer one dates within it.
 func (from Sources) Deployments(since time.Time, units []string, codeOf knowngood.Roots) []Change {
 	var found []Change
 	for _, unit := range units {
-		var copiedSince time.Time
-		if record := from.Archive.Record(unit); record.Latest() != nil {
-			copiedSince = record.Versions[0].Since
-		}
 		for _, root := range codeOf(from.Survey, unit) {
-			found = append(found, ofCode(knowngood.ChangedCode(from.Machine, root, since, copiedSince), unit, "")...)
-			found = append(found, ofRemovals(knowngood.ThinnedDirectories(from.Machine, root, since), unit)...)
+			found = append(found, ofCode(knowngood.ChangedCode(from.Machine, root, since, since), unit, "")...)
+			found = append(found, from.ofDirectories(knowngood.ThinnedDirectories(from.Machine, root, since), unit)...)
 		}
 	}
 	for _, container := range from.Survey.Containers {
@@ -104,13 +101,20 @@ func (from Sources) codeIn(container host.Container, since time.Time) []host.Fil
 	if err != nil || !path.IsAbs(detail.Directory) || detail.Directory == "/" {
 		return nil
 	}
-	return knowngood.ChangedCode(from.Machine.FilesOf(processes[at].PID), detail.Directory, since, time.Time{})
+	return knowngood.ChangedCode(from.Machine.FilesOf(processes[at].PID), detail.Directory, since, since)
 }
 
-func ofRemovals(directories []host.File, unit string) (found []Change) {
+// ofDirectories names the file that arrived as a directory changed. If none did, only the directory is known.
+func (from Sources) ofDirectories(directories []host.File, unit string) (found []Change) {
 	slices.SortFunc(directories, func(a, b host.File) int { return b.Modified.Compare(a.Modified) })
 	for _, directory := range directories[:min(len(directories), listedDirectories)] {
 		text := "something in " + directory.Path + " was removed or renamed, or a file that is not code was added"
+		switch arrived := knowngood.ArrivedIn(from.Machine, directory); {
+		case len(arrived) == 1:
+			text = arrived[0].Path + " was added or changed"
+		case len(arrived) > 1:
+			text = arrived[0].Path + " and " + human.Count(len(arrived)-1, "more file") + " were added or changed"
+		}
 		found = append(found, Change{At: directory.Modified, Kind: Code, Unit: unit, Text: text})
 	}
 	return found

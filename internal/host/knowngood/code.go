@@ -59,6 +59,22 @@ func ThinnedDirectories(files host.Files, root string, since time.Time) []host.F
 	})
 }
 
+// ArrivedIn lists the files of any kind that were written as a directory's entries last changed.
+func ArrivedIn(files host.Files, directory host.File) (found []host.File) {
+	seen := 0
+	for file, err := range files.Entries(directory.Path) {
+		seen++
+		if seen > maxCodeEntries {
+			break
+		}
+		if err == nil && file.Kind != host.Directory && file.Changed.Sub(directory.Modified).Abs() < time.Second {
+			found = append(found, file)
+		}
+	}
+	slices.SortFunc(found, func(a, b host.File) int { return strings.Compare(a.Path, b.Path) })
+	return found
+}
+
 // codeTree yields a directory, and the directories and programs below it.
 func codeTree(files host.Files, root string) iter.Seq[host.File] {
 	return func(yield func(host.File) bool) {

@@ -60,8 +60,13 @@ type Facts struct {
 	DataMarkers []string
 	OwnFiles    []OwnFiles
 
+	// StockTables names the files of its config that are long, come with it, and are seldom edited.
+	StockTables []string
+
 	// Refusals matches what a client logs when the server turns it away. It must not match another program's errors.
 	Refusals *regexp.Regexp
+	// Rejections are the errors by which a server that is well fails one statement or command.
+	Rejections []Rejection
 	// Greet begins a conversation that needs no password and changes nothing, and ends it properly.
 	// It returns nil if the server answered. The caller sets the deadline and closes the connection.
 	Greet func(net.Conn) error
@@ -69,6 +74,15 @@ type Facts struct {
 	Ports []uint16
 	// AdminPorts are the usual ports of its HTTP interface for control or statistics. No URL there is tried on request.
 	AdminPorts []uint16
+}
+
+// Rejection is an error of a data server whose cure lies in its data or its grants, and not in its client's code.
+type Rejection struct {
+	// Pattern matches it in the log of the server or of a client.
+	Pattern *regexp.Regexp
+	// Means is a clause that follows "logs that".
+	Means  string
+	Remedy string
 }
 
 // Refuses reports whether a client's error is this program's refusal.

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"iter"
 	"path"
 	"strings"
 	"time"
@@ -20,15 +21,20 @@ type OldLogs struct {
 }
 
 // OldLogsIn finds the closed, log-named text files last written before a time, in a real directory and below it.
-// It follows no link and enters no other mount.
+// It follows no link, enters no other mount, and takes no program.
 func (s *Survey) OldLogsIn(directory string, before time.Time) OldLogs {
+	return s.OldLogsAmong(host.Walk(s.machine, directory), before)
+}
+
+// OldLogsAmong is OldLogsIn for any files.
+func (s *Survey) OldLogsAmong(files iter.Seq2[host.File, error], before time.Time) OldLogs {
 	found := OldLogs{Spared: map[string]int{}}
 	held := map[host.FileID]bool{}
 	for _, file := range s.HeldFiles() {
 		held[file.File.ID] = true
 	}
 	deadline := s.Now().Add(scanBudget)
-	for file, err := range host.Walk(s.machine, directory) {
+	for file, err := range files {
 		if s.Now().After(deadline) || s.ctx.Err() != nil {
 			found.Partial = true
 			break
@@ -37,6 +43,8 @@ func (s *Survey) OldLogsIn(directory string, before time.Time) OldLogs {
 		case err != nil:
 			found.Partial = true
 		case file.Kind != host.Regular || !file.Modified.Before(before) || !logs.IsLogName(path.Base(file.Path)):
+		case IsExecutable(file):
+			found.Spared["executable"]++
 		case held[file.ID]:
 			found.Spared["still open"]++
 		case file.Links > 1:
@@ -50,6 +58,9 @@ func (s *Survey) OldLogsIn(directory string, before time.Time) OldLogs {
 	}
 	return found
 }
+
+// IsExecutable reports whether anybody may run the file. Some programs are named as logs are, such as aria_read_log.
+func IsExecutable(file host.File) bool { return file.Mode&0o111 != 0 }
 
 // IsText reports whether the file is text or compressed text.
 func (s *Survey) IsText(file host.File) bool {

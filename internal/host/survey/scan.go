@@ -33,6 +33,7 @@ type Scan struct {
 	Total   Tally
 	Largest []host.File
 	// Directories tallies the entries directly in each directory, and OldLogs the old log-named files among them.
+	// Those have not been read, so some may be no logs: OldLogsIn tells.
 	Directories, OldLogs map[string]Tally
 }
 
@@ -80,7 +81,7 @@ func (s *Survey) ScanTree(top string, likely []string, oldBefore time.Time) Scan
 			scan.Total.Add(file)
 			if file.Kind == host.Regular {
 				scan.consider(file)
-				if file.Modified.Before(oldBefore) && logs.IsLogName(path.Base(file.Path)) {
+				if file.Modified.Before(oldBefore) && logs.IsLogName(path.Base(file.Path)) && !IsExecutable(file) {
 					old.Add(file)
 				}
 			}

@@ -1,17 +1,35 @@
 package web
 
 import (
+	"errors"
+	"io/fs"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"hermes-sre/internal/host"
 )
 
-// Condition is a test of a request's path, or of its host name.
+// Condition is a test of a request's path, of its host name, or of a file.
 type Condition struct {
 	// Pattern is nil for a test of anything else, such as a cookie, and for an expression that Go does not understand.
 	Pattern *regexp.Regexp
 	OnHost  bool
+	// File is set, in place of a pattern, if the test is whether that exists. Kinds lists what it may be, or is empty for anything.
+	File    string
+	Kinds   []host.FileKind
 	Negated bool
+}
+
+// FileTest reads -e, -f and -d, and their negations with "!". A file whose name varies cannot be judged.
+func FileTest(operator, file string) Condition {
+	operator, negated := strings.CutPrefix(operator, "!")
+	kinds, known := map[string][]host.FileKind{"-e": nil, "-f": {host.Regular}, "-d": {host.Directory}}[operator]
+	if !known || !path.IsAbs(file) || strings.ContainsAny(file, "$%") {
+		return Condition{}
+	}
+	return Condition{File: path.Clean(file), Kinds: kinds, Negated: negated}
 }
 
 // PathMatches tests the path with a regular expression.
@@ -58,19 +76,51 @@ func Under(routes []Route, conditions ...Condition) []Route {
 }
 
 // takes reports whether a request fails none of a route's conditions, and whether all of them could be judged.
-func (r Route) takes(hostName, path string) (may, certain bool) {
+func (r Route) takes(files host.Files, hostName, path string) (may, certain bool) {
 	certain = true
 	for _, condition := range r.When {
-		text := path
-		if condition.OnHost {
-			text = hostName
-		}
-		switch {
-		case condition.Pattern == nil:
+		switch matches, judged := condition.matches(files, hostName, path); {
+		case !judged:
 			certain = false
-		case condition.Pattern.MatchString(text) == condition.Negated:
+		case matches == condition.Negated:
 			return false, true
 		}
 	}
 	return true, certain
+}
+
+func (c Condition) matches(files host.Files, hostName, path string) (matches, judged bool) {
+	switch {
+	case c.File != "":
+		kind, err := kindOf(files, c.File)
+		return err == nil && (len(c.Kinds) == 0 || slices.Contains(c.Kinds, kind)), err == nil || errors.Is(err, fs.ErrNotExist)
+	case c.Pattern == nil:
+		return false, false
+	case c.OnHost:
+		return c.Pattern.MatchString(hostName), true
+	}
+	return c.Pattern.MatchString(path), true
+}
+
+// Flag returns the condition by which a file switches the route on, as one does for maintenance.
+func (r Route) Flag() (Condition, bool) {
+	at := slices.IndexFunc(r.When, func(c Condition) bool { return c.File != "" })
+	if at < 0 {
+		return Condition{}, false
+	}
+	return r.When[at], true
+}
+
+// AnswersByFlag reports whether the server answers by itself on account of a file.
+func (r Route) AnswersByFlag() bool {
+	_, flagged := r.Flag()
+	return flagged && r.Status != 0
+}
+
+// FileState words a test of a file that holds.
+func (c Condition) FileState() string {
+	if c.Negated {
+		return c.File + " is missing"
+	}
+	return c.File + " exists"
 }

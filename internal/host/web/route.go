@@ -26,6 +26,8 @@ type Destination struct {
 	File string
 	// Doubtful is set if the request may go elsewhere, by a condition that the URL does not decide.
 	Doubtful bool
+	// Unless lists the rules by which the server may answer first, and whose conditions cannot be judged.
+	Unless []*Route
 }
 
 // Route says where a request goes that arrives at an address, which is a listener's local one or its own.
@@ -39,7 +41,7 @@ func (s Server) Route(at survey.Endpoint, hostName, path string) (Destination, b
 		return to, false
 	}
 	for lookUp, rewrites := path, 0; rewrites < maxRewrites; rewrites++ {
-		if !to.pickRoute(hostName, lookUp) {
+		if !to.pickRoute(s.Files, hostName, lookUp) {
 			return to, false
 		}
 		lookUp = to.follow(s.Files)
@@ -54,15 +56,25 @@ func (s Server) Route(at survey.Endpoint, hostName, path string) (Destination, b
 	return to, true
 }
 
-func (d *Destination) pickRoute(hostName, path string) bool {
+// MayAnswer returns a rule that cannot be judged, and that would answer with a status. It is nil if there is none.
+func (d Destination) MayAnswer(status int) *Route {
+	if at := slices.IndexFunc(d.Unless, func(rule *Route) bool { return rule.Status == status }); at >= 0 {
+		return d.Unless[at]
+	}
+	return nil
+}
+
+func (d *Destination) pickRoute(files host.Files, hostName, path string) bool {
 	var possible *Route
 	for n := range d.Site.Routes {
 		route := &d.Site.Routes[n]
-		switch may, certain := route.takes(hostName, path); {
+		switch may, certain := route.takes(files, hostName, path); {
 		case may && certain:
 			d.Route, d.Doubtful = route, d.Doubtful || route.Unknown
 			return true
-		// A request that is turned away or redirected for some other reason reaches no upstream, so that casts no doubt.
+		// A request that is turned away or redirected reaches no upstream. Whether that happened shows in the status of its answer.
+		case may && route.Status != 0 && !slices.Contains(d.Unless, route):
+			d.Unless = append(d.Unless, route)
 		case may && possible == nil && route.Status == 0:
 			possible, d.Doubtful = route, true
 		}
@@ -85,12 +97,11 @@ func (d *Destination) follow(files host.Files) string {
 	if len(route.Upstreams) > 0 || route.Status != 0 {
 		return ""
 	}
-	kind, exists := kindOf(files, d.File)
-	if exists && kind != host.Directory {
+	if kind, err := kindOf(files, d.File); err == nil && kind != host.Directory {
 		return ""
 	}
 	for _, index := range route.Index {
-		if _, found := kindOf(files, path.Join(d.File, index)); found {
+		if _, err := kindOf(files, path.Join(d.File, index)); err == nil {
 			return path.Join(d.Path, index)
 		}
 	}
@@ -104,13 +115,13 @@ func (r Route) rewrite(path string) string {
 	return path
 }
 
-func kindOf(files host.Files, name string) (host.FileKind, bool) {
+func kindOf(files host.Files, name string) (host.FileKind, error) {
 	resolved, err := files.RealPath(name)
 	if err != nil {
-		return 0, false
+		return 0, err
 	}
 	file, err := files.Stat(resolved)
-	return file.Kind, err == nil
+	return file.Kind, err
 }
 
 // SiteAt picks the site for a request as the servers do: by address, then by name, then the default, and then the first.

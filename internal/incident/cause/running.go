@@ -79,6 +79,13 @@ var (
 		Tell:    "The status is good and the page is not, so the log may show no error.",
 		Call:    GetChanges,
 	}
+	MaintenanceFlag = Kind{
+		Name:    "maintenance_flag",
+		Meaning: "A web server answers with an error by itself, since its config tests for a file. The rule and the file are named.",
+		Never:   "A restart; removing the file, since a deployment may still run",
+		Tell:    "The upstream is well and gets no request, and no log has an error.",
+		Call:    GetChanges,
+	}
 	ApplicationError = Kind{
 		Name:    "application_error",
 		Meaning: "The failing request provokes an error in the program.",
@@ -91,6 +98,6 @@ var (
 func ofRunningServices() Table {
 	return Table{
 		Hung, Frozen, WaitingOnDependency, Slow, LockHeld,
-		NotListening, WrongPort, SocketRemoved, DependencyRefusing, DeadConnections, ApplicationError, WrongPage,
+		NotListening, WrongPort, SocketRemoved, DependencyRefusing, DeadConnections, ApplicationError, WrongPage, MaintenanceFlag,
 	}
 }

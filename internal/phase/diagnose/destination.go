@@ -67,6 +67,8 @@ func (s *scene) destinationOf(at visit) (destination, bool) {
 		// The path may not be the one that failed, or the file may not be the one that the server runs with.
 		to.Doubtful = to.Doubtful || redirected && to.Route.Status != 0 || at.request == nil && len(to.Site.Routes) > 1 ||
 			at.to.kind == unitNode && s.unloadedEdit(at.to.id) != ""
+		// The server may have answered by a rule that cannot be judged, or may not see a file as root does.
+		to.Doubtful = to.Doubtful || to.MayAnswer(at.trace.Status) != nil || to.Route.AnswersByFlag() && to.Route.Status != at.trace.Status
 		return destination{to, server}, true
 	}
 	return destination{}, false

@@ -109,7 +109,7 @@ func (s *scene) liveLogs(scan survey.Scan, held []survey.Held) []waste {
 		if old || known || len(found) == maxLogDirectories || file.Links > 1 || !logs.IsLogName(path.Base(file.Path)) || !s.IsText(file) {
 			continue
 		}
-		if s.Programs.DataOwner(s.Machine, path.Dir(file.Path)) != nil {
+		if !open && survey.IsExecutable(file) || s.Programs.DataOwner(s.Machine, path.Dir(file.Path)) != nil {
 			continue
 		}
 		what := fmt.Sprintf("%s is in the log %s, last written at %s", human.Bytes(file.Allocated), file.Path, s.clockTime(file.Modified))

@@ -15,7 +15,7 @@ func explainersOf(kind nodeKind) []explainer {
 	case unitNode:
 		return []explainer{
 			inTransition, notInstalled, stoppedOnPurpose, outOfMemory, cannotExecute, frozen,
-			portTaken, deadProgramAtFault, programAtFault, descriptorsExhausted, tasksExhausted, atMemoryLimit,
+			portTaken, deadProgramAtFault, answersByRule, programAtFault, descriptorsExhausted, tasksExhausted, atMemoryLimit,
 			staleAddress, documentAtFault, missingLibrary, missingSetting, permissionDenied, missingFile, badConfig,
 			died, stuckStarting, notListening, socketRemoved, stuckOnIO,
 			deadConnections, serverStalls, hung, refusingWork, sluggish, loggingErrors, wrongPage,
@@ -23,7 +23,7 @@ func explainersOf(kind nodeKind) []explainer {
 	case childNode:
 		return []explainer{
 			childStarting, childStopped, childPilesUp, frozen, childRepaired,
-			portTaken, deadProgramAtFault, programAtFault, descriptorsExhausted,
+			portTaken, deadProgramAtFault, answersByRule, programAtFault, descriptorsExhausted,
 			staleAddress, documentAtFault, missingLibrary, missingSetting, permissionDenied, missingFile, badConfig,
 			childDied, childNotListening, socketRemoved, stuckOnIO,
 			deadConnections, serverStalls, hung, refusingWork, sluggish, loggingErrors, wrongPage,
@@ -32,8 +32,9 @@ func explainersOf(kind nodeKind) []explainer {
 		return []explainer{frozen, programAtFault, descriptorsExhausted, stuckOnIO, deadConnections, serverStalls, hung, sluggish, loggingErrors, wrongPage}
 	case containerNode:
 		return []explainer{
-			containerListensElsewhere, containerStarting, containerStopped, deadProgramAtFault, containerDied, frozen, programAtFault,
-			staleAddress, socketDenied, documentAtFault, deadConnections, serverStalls, hung, containerUnhealthy, loggingErrors, wrongPage,
+			containerListensElsewhere, containerStarting, containerStopped, deadProgramAtFault, containerDied, frozen,
+			answersByRule, programAtFault, staleAddress, socketDenied, documentAtFault, deadConnections, serverStalls, hung,
+			containerUnhealthy, loggingErrors, wrongPage,
 		}
 	case certificateNode:
 		return []explainer{expiringCertificate}

@@ -1,12 +1,14 @@
 package diagnose
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/incident/cause"
 )
 
 // saysRefusal holds the words that many servers have in common. A program's own are among its facts.
@@ -143,4 +145,25 @@ func (s *scene) addressesOf(facts *program.Facts, client node) (servers [][]surv
 
 func (s *scene) isSameAddress(a, b survey.Endpoint) bool {
 	return a == b || (a.SamePlace(b) && s.IsLocal(a) && s.IsLocal(b))
+}
+
+// applyRejections corrects a verdict that takes a data server's error for a bug, or for one about a file.
+func (s *scene) applyRejections(found *candidate, at visit) {
+	if found.kind != cause.ApplicationError && found.kind != cause.PermissionDenied {
+		return
+	}
+	grounds := narrow(s.complaints(at), func(line survey.Line) bool { return slices.Contains(found.evidence, factOf(line)) })
+	for _, facts := range s.Programs {
+		for _, rejection := range facts.Rejections {
+			line, ok := newest(grounds, rejection.Pattern)
+			if !ok {
+				continue
+			}
+			found.remedy = rejection.Remedy
+			if _, dead := s.endOf(at.to); !dead {
+				found.summary = fmt.Sprintf("%s logs that %s: %s", at.to.name(), rejection.Means, quote(line))
+			}
+			return
+		}
+	}
 }

@@ -62,12 +62,16 @@ func (s *scene) upstreamEdges(at visit, to destination) []edge {
 	if at.trace.gaveUp() {
 		how = slow
 	}
+	passes, passedOn := "passes", how
+	if to.MayAnswer(at.trace.Status) != nil {
+		passes, passedOn = "probably passes", unspecified
+	}
 	var up, down []edge
 	for _, upstream := range to.Route.Upstreams[:min(len(to.Route.Upstreams), maxDependencies)] {
 		for _, e := range s.linksFrom(at.to, upstream.Address) {
 			e.request, e.trouble = to.onward(at, upstream), how
 			e.source, _ = netip.ParseAddr(upstream.Source) // without one, the kernel picks the address
-			e.evidence = []fact{{"config", fmt.Sprintf("%s passes the request to %s (%s)", at.to.name(), upstream.Address, upstream.Place)}}
+			e.evidence = []fact{{"config", fmt.Sprintf("%s %s the request to %s (%s)", at.to.name(), passes, upstream.Address, upstream.Place)}}
 			if upstream.Protocol == "fastcgi" {
 				e.relayed = s.relayedErrors(at)
 			}
@@ -75,7 +79,7 @@ func (s *scene) upstreamEdges(at visit, to destination) []edge {
 				e.trouble, e.says = failure, says(at.to, upstream.Address, failure)
 				down = append(down, e)
 			} else if !upstream.Backup || len(up) == 0 {
-				e.says = says(at.to, upstream.Address, how) + timeoutClauseOf(at, to, how)
+				e.says = says(at.to, upstream.Address, passedOn) + timeoutClauseOf(at, to, how)
 				if at.trace.HasBadPage() {
 					e.says = at.to.name() + " passes that on"
 				}

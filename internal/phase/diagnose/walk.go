@@ -224,6 +224,7 @@ func (s *scene) examine(at visit) candidate {
 		}
 	}
 	s.applyMessages(&best, at)
+	s.applyRejections(&best, at)
 	if best.culprit == "" {
 		best.culprit = at.to.id
 	}

@@ -26,7 +26,8 @@ var CleanLogs = Action{
 	Doc: Doc{
 		Target: "A directory",
 		Does:   "Deletes the old, closed, log-named files in and below it",
-		Never:  "Through a link or across a mount; in a server's data directory; a file with several hard links; one that is neither text nor compressed text",
+		Never: "Through a link or across a mount; in a server's data directory; a file with several hard links; " +
+			"an executable one; one that is neither text nor compressed text",
 	},
 	Harmless: true,
 	Resolve:  resolveLogDirectory,

@@ -29,8 +29,9 @@ var Program = &software.Program{
 			Roots:    []string{"-d", "ServerRoot"},
 			Reloaded: regexp.MustCompile(`resuming normal operations`),
 		},
-		Workers: workers,
-		Sites:   sites,
+		StockTables: []string{"mime.conf", "autoindex.conf"},
+		Workers:     workers,
+		Sites:       sites,
 		ConfigTest: &program.ConfigTest{
 			Launchers:   []string{"apachectl", "apache2ctl"},
 			Args:        []string{"-t"},

@@ -35,7 +35,7 @@ func (r router) routes(in web.Scope) []web.Route {
 	for _, index := range ofRoot.All("directoryindex") {
 		files.Index = append(index.Args, files.Index...)
 	}
-	routes := rewrites(in)
+	routes := rewrites(in, files.Root)
 	for _, location := range slices.Backward(all.All("location", "locationmatch")) {
 		routes = append(routes, web.Under(handlers(in, location.Block, location.Arg(0), files.Root), conditionOf(location))...)
 	}
@@ -215,22 +215,26 @@ var (
 	redirectFlag = regexp.MustCompile(`(?i)[\[,](?:R|redirect)(?:=(\w+))?[,\]]`)
 )
 
-// rewrites lists the rules of a site that proxy or redirect. Those that depend on a condition only may apply.
-func rewrites(in web.Scope) (routes []web.Route) {
-	var conditions []web.Condition
+// rewrites lists the rules of a site that proxy or redirect. Of their conditions, only tests of files are judged.
+func rewrites(in web.Scope, root string) (routes []web.Route) {
+	var conditions web.Block
 	for _, d := range in[0].All("rewritecond", "rewriterule") {
 		if d.Name == "rewritecond" {
-			conditions = []web.Condition{{}}
+			conditions = append(conditions, d)
 			continue
 		}
 		pattern, negated := strings.CutPrefix(d.Arg(0), "!")
 		matches := web.PathMatches(pattern)
 		matches.Negated = negated
-		when := append(slices.Clone(conditions), matches)
+		when := append(fileTests(conditions, root), matches)
 		conditions = nil
 		if flag := redirectFlag.FindStringSubmatch(d.Arg(2)); flag != nil {
 			status, _ := strconv.Atoi(strings.Replace(flag[1], "permanent", "301", 1)) // zero stands for the default
-			routes = append(routes, web.Route{When: when, Status: cmp.Or(status, http.StatusFound), Redirect: d.Arg(1), Place: d.Place})
+			route := web.Route{When: when, Status: cmp.Or(status, http.StatusFound), Place: d.Place}
+			if route.Status < http.StatusBadRequest {
+				route.Redirect = d.Arg(1)
+			}
+			routes = append(routes, route)
 		} else if proxyFlag.MatchString(d.Arg(2)) {
 			route := passing(in, d.Arg(1), d)
 			route.When, route.Prefix = when, ""
@@ -238,4 +242,15 @@ func rewrites(in web.Scope) (routes []web.Route) {
 		}
 	}
 	return routes
+}
+
+// fileTests reads the RewriteCond lines of a rule. The flag [OR] leaves them all undecided.
+func fileTests(conditions web.Block, root string) (tests []web.Condition) {
+	for _, d := range conditions {
+		if strings.Contains(strings.ToUpper(d.Arg(2)), "OR") {
+			return []web.Condition{{}}
+		}
+		tests = append(tests, web.FileTest(d.Arg(1), strings.ReplaceAll(d.Arg(0), "%{DOCUMENT_ROOT}", root)))
+	}
+	return tests
 }

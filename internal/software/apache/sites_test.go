@@ -84,3 +84,16 @@ func TestAccessLogs(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestARewriteCondThatTestsAFileIsJudged(t *testing.T) {
+	for condition, want := range map[string]string{
+		"%{DOCUMENT_ROOT}/flag -f": "503", "/srv/gone !-f": "503", "/srv/gone -f": "/srv/shop/flag", "%{HTTP_COOKIE} beta": "/srv/shop/flag",
+	} {
+		server := softwaretest.WebServer(t, apache.Program, "/usr/sbin/apache2", map[string]string{
+			"/etc/apache2/apache2.conf": "Listen 80\n<VirtualHost *:80>\nDocumentRoot /srv/shop\nRewriteEngine on\nRewriteCond " + condition +
+				"\nRewriteRule ^ - [R=503,L]\n</VirtualHost>\n",
+			"/srv/shop/flag": "",
+		})
+		softwaretest.CheckRoutes(t, server, map[string]string{"http://127.0.0.1/flag": want})
+	}
+}

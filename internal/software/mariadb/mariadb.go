@@ -2,6 +2,8 @@
 package mariadb
 
 import (
+	"regexp"
+
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
@@ -12,6 +14,19 @@ import (
 )
 
 const programName = "MariaDB or MySQL"
+
+var failedStatements = []program.Rejection{{
+	Pattern: regexp.MustCompile(`command denied to user `),
+	Means:   "an account lacks a privilege in " + programName,
+	Remedy:  "Compare SHOW GRANTS for that account with the statement, and GRANT it the missing privilege.",
+}, {
+	// MySQL hands out the largest number of a type again, so there it shows as a duplicate.
+	Pattern: regexp.MustCompile(`Failed to read auto-increment value|\b167\b\W+Out of range value for column|` +
+		`Duplicate entry \W{1,2}(8388607|16777215|2147483647|4294967295)\W{1,2} for key \W{1,2}(\w+\.)?PRIMARY`),
+	Means: "a key in " + programName + " has run out of numbers",
+	Remedy: "Widen the AUTO_INCREMENT column, and those that refer to it, with ALTER TABLE … MODIFY … BIGINT, which copies the table. " +
+		"Do not set the counter back to numbers that are in use.",
+}}
 
 // Program is MariaDB, MySQL or Percona Server.
 var Program = &software.Program{
@@ -26,6 +41,7 @@ var Program = &software.Program{
 		DataMarkers: []string{"ibdata1", "aria_log_control"},
 		OwnFiles:    []program.OwnFiles{relayLogs, binaryLogs, temporaryFiles},
 		Refusals:    anyRefusal,
+		Rejections:  failedStatements,
 		Config: &survey.ConfigLayout{
 			Options:  []string{"--defaults-file"},
 			Defaults: []string{"/etc/my.cnf", "/etc/mysql/my.cnf"},

@@ -27,7 +27,8 @@ var Program = &software.Program{
 
 			RenewsWorkers: true,
 		},
-		Sites: sites,
+		StockTables: []string{"mime.types", "koi-utf", "koi-win", "win-utf", "fastcgi_params", "scgi_params", "uwsgi_params"},
+		Sites:       sites,
 		ConfigTest: &program.ConfigTest{
 			Args:          []string{"-t"},
 			Complaint:     regexp.MustCompile(`\[emerg\]`),

@@ -76,11 +76,11 @@ func expression(modifier, pattern string) string {
 
 // own lists what a location itself does with a request.
 func (r router) own(in web.Scope, prefix string) []web.Route {
-	return append(rewrites(in[0]), r.route(in, prefix))
+	return append(r.rewrites(in, in[0]), r.route(in, prefix))
 }
 
 // rewrites lists the directives that end a request, or send it elsewhere, before its location handles it.
-func rewrites(b web.Block) (routes []web.Route) {
+func (r router) rewrites(in web.Scope, b web.Block) (routes []web.Route) {
 	for _, d := range b {
 		switch d.Name {
 		case "return":
@@ -97,11 +97,11 @@ func rewrites(b web.Block) (routes []web.Route) {
 				routes = append(routes, rewrite(d))
 			}
 		case "if":
-			inner := rewrites(d.Block)
+			inner := r.rewrites(in, d.Block)
 			if slices.ContainsFunc(d.Block, func(d web.Directive) bool { return strings.HasSuffix(d.Name, "_pass") }) {
 				inner = append(inner, web.Route{Unknown: true, Place: d.Place})
 			}
-			routes = append(routes, web.Under(inner, conditionOf(d))...)
+			routes = append(routes, web.Under(inner, r.conditionOf(in, d))...)
 		}
 	}
 	return routes
@@ -123,9 +123,14 @@ func rewrite(d web.Directive) web.Route {
 	return route
 }
 
-// conditionOf understands an if that compares the host name or the path.
-func conditionOf(d web.Directive) web.Condition {
+// conditionOf understands an if that compares the host name or the path, or that tests a file.
+func (r router) conditionOf(in web.Scope, d web.Directive) web.Condition {
 	words := strings.Fields(strings.TrimSuffix(strings.TrimPrefix(strings.Join(d.Args, " "), "("), ")"))
+	if len(words) == 2 {
+		root := r.rootOf(in)
+		ofRoot := strings.NewReplacer("$document_root", root, "${document_root}", root, "$realpath_root", root)
+		return web.FileTest(words[0], ofRoot.Replace(withVariables(in, unquote(words[1]))))
+	}
 	if len(words) != 3 {
 		return web.Condition{}
 	}
@@ -147,10 +152,9 @@ func conditionOf(d web.Directive) web.Condition {
 
 // route says how a block handles a request. The prefix is that of its location, if it has one.
 func (r router) route(in web.Scope, prefix string) web.Route {
-	root := in.Last("root")
-	route := web.Route{Root: survey.Resolve(r.prefix, cmp.Or(withVariables(in, root.Arg(0)), "html")), Place: root.Place}
+	route := web.Route{Root: r.rootOf(in), Place: in.Last("root").Place}
 	if alias := in[0].Last("alias"); alias.Name != "" {
-		route.Root, route.Strip, route.Place = alias.Arg(0), prefix, alias.Place
+		route.Strip, route.Place = prefix, alias.Place
 	}
 	if strings.Contains(route.Root, "$") {
 		route.Root, route.Unknown = "", true
@@ -177,6 +181,11 @@ func (r router) route(in web.Scope, prefix string) web.Route {
 		route.Fallback = last[:strings.IndexAny(last, "?$")]
 	}
 	return route
+}
+
+// rootOf is the value of $document_root in a block.
+func (r router) rootOf(in web.Scope) string {
+	return cmp.Or(in[0].Last("alias").Arg(0), survey.Resolve(r.prefix, cmp.Or(withVariables(in, in.Last("root").Arg(0)), "html")))
 }
 
 // withVariables fills in the variables that a set directive gives one value.

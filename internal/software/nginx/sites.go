@@ -54,7 +54,7 @@ func (r router) site(server web.Directive, in web.Scope) web.Site {
 			}
 		}
 	}
-	site.Routes = slices.Concat(rewrites(server.Block), r.locations(in), []web.Route{r.route(in, "")})
+	site.Routes = slices.Concat(r.rewrites(in, server.Block), r.locations(in), []web.Route{r.route(in, "")})
 	site.Logs = r.accessLogs(in)
 	site.Admin = onlyReportsStatus(in)
 	return site

@@ -87,3 +87,19 @@ func TestSitesAndTheirLogs(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAnIfThatTestsAFileIsJudged(t *testing.T) {
+	for condition, want := range map[string]string{
+		"-f /srv/shop/flag": "503", "-e /srv/shop": "503", `-d "/srv/shop" `: "503", "-f $document_root/flag": "503", "!-f /srv/gone": "503",
+		"-f /srv/shop": "204", "-d /srv/shop/flag": "204", "-e /srv/gone": "204", "!-e ${document_root}/flag": "204", "!-f /srv/$host": "204",
+	} {
+		t.Run(condition, func(t *testing.T) {
+			server := softwaretest.WebServer(t, nginx.Program, "/usr/sbin/nginx", map[string]string{
+				"/etc/nginx/nginx.conf": "http { server { listen 80; root /srv/shop; include flag.conf; location / { return 204; } } }",
+				"/etc/nginx/flag.conf":  "if (" + condition + ") { return 503; }",
+				"/srv/shop/flag":        "",
+			})
+			softwaretest.CheckRoutes(t, server, map[string]string{"http://127.0.0.1/": want})
+		})
+	}
+}

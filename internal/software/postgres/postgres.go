@@ -18,6 +18,18 @@ var saysFull = regexp.MustCompile(`remaining connection slots are reserved|too m
 
 var saysTimedOut = regexp.MustCompile(`canceling statement due to (lock|statement) timeout`)
 
+var failedStatements = []program.Rejection{{
+	Pattern: regexp.MustCompile(`permission denied for (table|relation|(materialized )?view|sequence|schema|function|procedure) `),
+	Means:   "a role lacks a privilege in PostgreSQL",
+	Remedy: "GRANT the role its privilege on that object again, or give the object back to its owner. " +
+		"One that a restore or a migration made anew has lost its grants: ALTER DEFAULT PRIVILEGES prevents that.",
+}, {
+	Pattern: regexp.MustCompile(`nextval: reached (maximum|minimum) value of sequence`),
+	Means:   "a sequence in PostgreSQL has run out of numbers",
+	Remedy: "Widen the column and the sequence: ALTER TABLE … ALTER COLUMN … TYPE bigint, which locks and rewrites the table, " +
+		"and ALTER SEQUENCE … AS bigint. Do not restart the sequence at numbers that are in use.",
+}}
+
 // Program is PostgreSQL.
 var Program = &software.Program{
 	Facts: program.Facts{
@@ -43,7 +55,8 @@ var Program = &software.Program{
 			saysFull, saysTimedOut, saysHBARefuses, saysWrongLogin, saysNoAccount,
 			saysReadOnly, saysRecovering, saysWrappedAround, saysNoTemporarySpace,
 		),
-		Ports: []uint16{5432},
+		Rejections: failedStatements,
+		Ports:      []uint16{5432},
 	},
 	Explain:     explain,
 	ExplainDown: explainDown,

@@ -47,3 +47,10 @@ func FuzzInfo(f *testing.F) {
 		}
 	})
 }
+
+func TestErrorsAreListedCommonestFirst(t *testing.T) {
+	got := parseInfo("errorstat_ERR:count=2\r\nerrorstat_WRONGTYPE:count=40\r\n").errorsLine()
+	if !strings.Contains(got, ": WRONGTYPE 40") || !strings.HasSuffix(got, "ERR 2") {
+		t.Errorf("got %q", got)
+	}
+}

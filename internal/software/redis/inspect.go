@@ -1,7 +1,10 @@
 package redis
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"hermes-sre/internal/phase/diagnose"
@@ -21,6 +24,9 @@ func inspect(server *diagnose.Server) []string {
 	}
 	state := l.info
 	lines := []string{state.identity(), state.memoryLine(), state.savingLine()}
+	if len(state.errors) > 0 {
+		lines = append(lines, state.errorsLine())
+	}
 	if state.number("loading") > 0 {
 		lines = append(lines, "loading: "+state.progress())
 	}
@@ -70,6 +76,15 @@ func (i info) memoryLine() string {
 		return line + ", with no maxmemory"
 	}
 	return fmt.Sprintf("%s, of a maxmemory of %s, policy %s, %d evicted", line, human.Bytes(i.memory.Limit), i.policy, i.evicted)
+}
+
+func (i info) errorsLine() string {
+	commoner := func(a, b string) int { return cmp.Or(cmp.Compare(i.errors[b], i.errors[a]), cmp.Compare(a, b)) }
+	var counts []string
+	for _, code := range slices.SortedFunc(maps.Keys(i.errors), commoner) {
+		counts = append(counts, fmt.Sprintf("%s %d", code, i.errors[code]))
+	}
+	return "error replies so far: " + human.List(counts, 8)
 }
 
 func (i info) savingLine() string {

@@ -4,6 +4,7 @@ package redis
 import (
 	"io"
 	"net"
+	"regexp"
 
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/host/program"
@@ -13,6 +14,13 @@ import (
 	"hermes-sre/internal/phase/remediate"
 	"hermes-sre/internal/software"
 )
+
+var failedCommands = []program.Rejection{{
+	Pattern: regexp.MustCompile(`WRONGTYPE Operation against a key`),
+	Means:   "a key in Redis holds another type than its command needs",
+	Remedy: "Check the key that the failing code uses with TYPE, and find the job or the release that wrote it. " +
+		"Then RENAME it, which keeps its data. A restart or a rollback leaves the key as it is.",
+}}
 
 // Program is Redis, or a server that was forked from it.
 var Program = &software.Program{
@@ -28,6 +36,7 @@ var Program = &software.Program{
 		Config:      &survey.ConfigLayout{Argument: true, Ending: ".conf", Includes: []string{"include", "aclfile"}},
 		Greet:       greet,
 		Refusals:    saysRefused,
+		Rejections:  failedCommands,
 		Ports:       []uint16{6379},
 	},
 	Settings: func() config.Section { return &Settings{} },
