@@ -98,7 +98,7 @@ func New(o Options) *Engine {
 		Answers: past.usualAnswers,
 		Layouts: all.Programs.Facts().Layout, Roots: all.Programs.Facts().DocumentRoots, Archive: shared.knownGood(),
 	})
-	e.responder.tryURL = e.TryURL
+	e.tryURL = e.TryURL
 	e.Handlers = e.handlers()
 	return e
 }

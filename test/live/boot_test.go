@@ -20,10 +20,12 @@ var hostsBooted atomic.Int32
 type machine struct {
 	script, release string
 	// slowness multiplies every wait.
-	slowness time.Duration
+	slowness int
 }
 
 var container = machine{script: "testhost", release: "bookworm", slowness: 1}
+
+func (m machine) allowing(wait time.Duration) time.Duration { return wait * time.Duration(m.slowness) }
 
 func (m machine) isEmulated() bool { return m.script == "testvm" }
 

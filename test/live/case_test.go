@@ -149,7 +149,7 @@ func (h *Host) loadCase(name string) *Case {
 		host:         h,
 		expect:       lines[0],
 		incidents:    number(lines[1]),
-		timeout:      time.Duration(number(lines[2])) * time.Second * h.machine.slowness,
+		timeout:      h.machine.allowing(time.Duration(number(lines[2])) * time.Second),
 		culprit:      pattern("(?i)" + lines[3]),
 		why:          pattern("(?i)" + lines[4]),
 		otherCulprit: pattern(lines[5]),

@@ -22,7 +22,7 @@ func judge(h *Host, name string, startWatchdog func(*Host)) {
 	t, c := h.t, h.Prepare(name)
 	h.Configure(c.Config)
 	startWatchdog(h)
-	time.Sleep(4 * time.Second * h.machine.slowness) // a few samples of the healthy host
+	time.Sleep(h.machine.allowing(4 * time.Second)) // a few samples of the healthy host
 	c.Inject()
 
 	lied := observe(c)
@@ -42,7 +42,7 @@ func judge(h *Host, name string, startWatchdog func(*Host)) {
 		t.Error("false alarm")
 	case c.quiet():
 		h.Must("step", "canary")
-		time.Sleep(8 * time.Second * h.machine.slowness)
+		time.Sleep(h.machine.allowing(8 * time.Second))
 		if len(c.relevant(h.Incidents())) == 0 {
 			t.Error("missed: no incident for the real fault that followed the quiet")
 		}

@@ -103,7 +103,7 @@ func (h *Host) Share(source, name string) {
 // Await fails the test unless the condition comes true in time.
 func (h *Host) Await(what string, within time.Duration, condition func() bool) {
 	h.t.Helper()
-	for deadline := time.Now().Add(within * h.machine.slowness); !condition(); time.Sleep(300 * time.Millisecond) {
+	for deadline := time.Now().Add(h.machine.allowing(within)); !condition(); time.Sleep(300 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			h.t.Fatalf("waited %s in vain for %s", within, what)
 		}
@@ -134,7 +134,7 @@ func (h *Host) must(stdin string, command []string) string {
 func (h *Host) run(stdin string, command []string) Result {
 	h.t.Helper()
 	// Not the test's context, which ends before the cleanups that still run commands.
-	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout*h.machine.slowness)
+	ctx, cancel := context.WithTimeout(context.Background(), h.machine.allowing(commandTimeout))
 	defer cancel()
 	argv := h.Argv(command...)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)

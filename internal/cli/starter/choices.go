@@ -74,7 +74,7 @@ func (c Choices) pageToChat(document *yamledit.Document) error {
 		list.Content[at] = &channel
 		return document.Set(&list, "notify")
 	}
-	channel := &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
-	channel.Content = append(yamledit.Sequence([]string{"type", config.HermesSend, "to"}).Content, chat)
+	words := yamledit.Sequence([]string{"type", config.HermesSend, "to"}).Content
+	channel := &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle, Content: append(words, chat)}
 	return extend(document, &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{channel}}, "notify")
 }

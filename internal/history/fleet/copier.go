@@ -92,12 +92,11 @@ func (c *copier) step(ctx context.Context) (behind bool, err error) {
 	}
 	for _, part := range []func(context.Context) (bool, error){c.copyRecent, c.copyPage, c.prune, c.withdraw} {
 		behind, err = part(ctx)
-		if errors.Is(err, errWentBack) {
+		switch {
+		case errors.Is(err, errWentBack), err == nil && behind:
 			return true, nil
-		} else if err != nil && !errors.Is(err, errHistory) {
+		case err != nil && !errors.Is(err, errHistory):
 			return false, err
-		} else if err == nil && behind {
-			return true, nil
 		}
 	}
 	return false, nil

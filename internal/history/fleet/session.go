@@ -146,10 +146,12 @@ func (s *session) finish(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, stopGrace)
 	defer cancel()
 	// An idle connection may have been ended unnoticed, so the heartbeat gets a second try.
-	if s.Contact().Err == nil && (s.beat(ctx, true) == nil || s.beat(ctx, true) == nil) {
-		for behind := true; behind; {
-			behind, _ = s.copier.step(ctx)
-		}
+	sent := false
+	for tries := 0; tries < 2 && !sent && s.Contact().Err == nil; tries++ {
+		sent = s.beat(ctx, true) == nil
+	}
+	for behind := sent; behind; {
+		behind, _ = s.copier.step(ctx)
 	}
 	s.contact.Store(&Contact{})
 	// Close waits for any other user of the connection, which must not hold up the stop.
