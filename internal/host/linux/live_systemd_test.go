@@ -54,6 +54,7 @@ TimeoutStopSec=7
 		UnitStatus: host.UnitStatus{Name: name, Load: host.Loaded, State: host.Active, Sub: "running"},
 		Aliases:    []string{"live-alias.service"}, Type: "simple", Result: "success", Triggered: true, StopTimeout: 7 * time.Second,
 		Memory: host.Usage{Used: got.Memory.Used, Limit: 64 * mib}, Tasks: host.Usage{Used: 1, Limit: 20},
+		Cgroup: "/system.slice/" + name, RestartPolicy: "no",
 		Slice: "system.slice", Mounted: []string{"/run/credentials"}, Wants: []string{"live-absent.service"},
 		Commands: [][]string{{"/bin/true", "first"}, {"/bin/sleep", "1000"}}, UnitFiles: []string{unitDirectory + name},
 		Environment: []string{"A=b"}, EnvironmentFiles: []string{"/etc/default/live"}, User: "nobody", Directory: "/tmp",
