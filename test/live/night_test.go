@@ -105,7 +105,8 @@ func (n *night) suffer(name string) {
 	fail := func(format string, args ...any) {
 		n.t.Errorf("%s at %s: %s", name, began.Format(time.TimeOnly), fmt.Sprintf(format, args...))
 	}
-	n.Shell(`remember nginx "$FPM" "$PG" mariadb redis-server "$A"`)
+	// The lock queue's migration must be able to run again.
+	n.Shell(`pg_sql 'alter table orders drop column if exists paid'; remember nginx "$FPM" "$PG" mariadb redis-server "$A"`)
 	c.Inject()
 	if !within(3*time.Minute, func() bool { _, paged := n.firstPage("opened", began); return paged }) {
 		fail("no page")
