@@ -1,5 +1,5 @@
 # Somebody left psql in a transaction. A migration waits for its lock, and every request waits behind the migration.
-expect=escalated culprit='^psql' why="idle in transaction for .* after .select count.* where note <> \\?.; .alter table orders .* of $B"
+expect=escalated culprit='^psql' why="idle in transaction for .* after .select count.* where note <> \\?.. .alter table orders .* of $B"
 traits='long core'
 seconds=60
 prepare() {
