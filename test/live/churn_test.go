@@ -70,7 +70,7 @@ remediation_allowlist: {restart_services: [nginx, %[1]s, %[2]s]}`, h.A, h.B, h.P
 		h.Shell(fmt.Sprint("turn=", turns, churn))
 		time.Sleep(8 * time.Second)
 	}
-	incidents := h.Incidents()
+	incidents := h.AllIncidents()
 	if wasBusy() {
 		t.Logf("this machine was busy, so CPU incidents are not counted: %d", len(incidents)-len(withoutCPU(incidents)))
 		incidents = withoutCPU(incidents)

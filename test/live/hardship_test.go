@@ -84,7 +84,7 @@ func TestTheWatchdogWorksInHardship(t *testing.T) {
 func (h *Host) awaitAllEnded(except ...string) {
 	h.t.Helper()
 	h.Await("every incident to end", 2*time.Minute, func() bool {
-		return !slices.ContainsFunc(withoutCPU(h.Incidents()), func(i Incident) bool {
+		return !slices.ContainsFunc(h.Incidents(), func(i Incident) bool {
 			return i.Status != "resolved" && i.Status != "closed" && !slices.Contains(except, i.ID)
 		})
 	})

@@ -37,7 +37,7 @@ func TestHourlyLoopAtDefaultTimings(t *testing.T) {
 	client.Call("diagnose", incident, "Seen before, 1 time", `1\. restart_service nginx.service`, "from the skill prevent-nginx-down")
 	client.Call("apply_fix", incident, "not yet verified")
 	h.says(true, "^$", gate)
-	if found := withoutCPU(h.Incidents()); len(found) != 2 || !allAre(found, "resolved") {
+	if found := h.Incidents(); len(found) != 2 || !allAre(found, "resolved") {
 		t.Errorf("want two resolved incidents, got %+v", found)
 	}
 	h.says(true, "Seen 2 times", "cat /var/lib/hermes-sre/skills/prevent-nginx-down/SKILL.md")
@@ -53,7 +53,7 @@ func TestRepeatedDiskFaultIsWarnedOfEarlier(t *testing.T) {
 
 	h.Shell(toThreeQuarters)
 	time.Sleep(6 * time.Second)
-	if found := withoutCPU(h.Incidents()); len(found) > 0 {
+	if found := h.Incidents(); len(found) > 0 {
 		t.Fatalf("with nothing learned, a disk that is 75%% full raised %+v", found)
 	}
 	c.Inject()
@@ -65,7 +65,7 @@ func TestRepeatedDiskFaultIsWarnedOfEarlier(t *testing.T) {
 	h.Shell(toThreeQuarters)
 	var warning Incident
 	h.Await("a second incident, resolved", 40*time.Second, func() bool {
-		warning = withoutCPU(h.Incidents())[0]
+		warning = h.Incidents()[0]
 		return warning.ID != outage.ID && warning.Status == "resolved"
 	})
 	if warning.Severity != "P3" || !strings.Contains(warning.Cause.Summary, outage.ID) || !h.Holds(`below "/srv/$A" 20`) || !c.Unharmed() {

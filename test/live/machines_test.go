@@ -51,7 +51,7 @@ func TestACrashOfTheHostIsPagedAndARebootIsNot(t *testing.T) {
 
 	restartWith("systemctl reboot")
 	time.Sleep(30 * time.Second)
-	if found := withoutCPU(h.Incidents()); len(found) > 0 {
+	if found := h.Incidents(); len(found) > 0 {
 		t.Fatalf("a clean reboot opened %+v", found)
 	}
 	restartWith("echo b >/proc/sysrq-trigger")
@@ -71,7 +71,7 @@ func TestAStepOfTheClockNeitherOpensNorEndsAnIncident(t *testing.T) {
 		step(by)
 		time.Sleep(20 * time.Second)
 	}
-	if found := withoutCPU(h.Incidents()); len(found) > 0 {
+	if found := h.Incidents(); len(found) > 0 {
 		t.Fatalf("steps of the clock opened %+v", found)
 	}
 

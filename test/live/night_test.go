@@ -96,7 +96,7 @@ func (n *night) passQuietly() {
 }
 
 func (n *night) unexplained() []Incident {
-	return slices.DeleteFunc(withoutCPU(n.Incidents()), func(i Incident) bool { return n.explained[i.ID] })
+	return slices.DeleteFunc(n.Incidents(), func(i Incident) bool { return n.explained[i.ID] })
 }
 
 // suffer takes one fault from its start to its end. What the watchdog leaves to a person is repaired as a person would.

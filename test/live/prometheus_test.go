@@ -130,7 +130,7 @@ func TestTwoWatchdogsUnderPrometheusAndAlertmanager(t *testing.T) {
 	}
 	h.Shell(`rm /srv/export/dump`)
 	h.AwaitIncident("closed", time.Minute)
-	if all := withoutCPU(h.Incidents()); len(all) != 2 {
+	if all := h.Incidents(); len(all) != 2 {
 		t.Errorf("alerts went round in a circle: %+v", all)
 	}
 	if h.seriesOf(`ALERTS{alertname="HermesSREDown",instance="web2"}`) != 1 {

@@ -72,7 +72,7 @@ mkdir unpacked; cp /mnt/in/install.sh unpacked; cp /mnt/in/built unpacked/hermes
 		turn{tool: sre("request_approval"), text: theIncident},
 		turn{after: "not yet verified", tool: sre("verify_fix"), text: theIncident, while: "Still waiting"},
 		turn{after: `is resolved`, text: "The shop is back."})
-	incidents := withoutCPU(h.Incidents())
+	incidents := h.Incidents()
 	if len(incidents) != 1 || len(incidents[0].Fixes) != 1 || incidents[0].Fixes[0].Outcome != "verified" {
 		t.Fatalf("want one incident, with one verified fix; got %+v", incidents)
 	}

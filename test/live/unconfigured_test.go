@@ -64,7 +64,7 @@ func TestAHostWithNoConfigStaysQuiet(t *testing.T) {
 		h.Shell(fmt.Sprint("turn=", turns, tenSeconds))
 		time.Sleep(10 * time.Second)
 	}
-	incidents := h.Incidents()
+	incidents := h.AllIncidents()
 	if wasBusy() {
 		t.Logf("this machine was busy, so CPU incidents are not counted: %d", len(incidents)-len(withoutCPU(incidents)))
 		incidents = withoutCPU(incidents)

@@ -74,8 +74,14 @@ func (h *Host) WatchdogAlive() bool {
 	return h.Holds(`systemctl is-active -q hermes-sre && [[ $(systemctl show -P NRestarts hermes-sre) == 0 ]]`)
 }
 
-// Incidents lists the history, newest first.
+// Incidents lists the history, newest first, CPU aside.
 func (h *Host) Incidents() []Incident {
+	h.t.Helper()
+	return withoutCPU(h.AllIncidents())
+}
+
+// AllIncidents includes those of the CPU.
+func (h *Host) AllIncidents() []Incident {
 	h.t.Helper()
 	output := h.Must("hermes-sre", "history", "list", "--json", "--config", ConfigPath)
 	var incidents []Incident
@@ -85,12 +91,12 @@ func (h *Host) Incidents() []Incident {
 	return incidents
 }
 
-// AwaitIncident waits for an incident with that status, CPU aside, and returns the newest.
+// AwaitIncident waits for an incident with that status, and returns the newest.
 func (h *Host) AwaitIncident(status string, within time.Duration) Incident {
 	h.t.Helper()
 	var found Incident
 	h.Await("an incident that is "+status, within, func() bool {
-		for _, found = range withoutCPU(h.Incidents()) {
+		for _, found = range h.Incidents() {
 			if found.Status == status {
 				return true
 			}
@@ -102,7 +108,7 @@ func (h *Host) AwaitIncident(status string, within time.Duration) Incident {
 
 // withoutCPU drops what the load of this machine, whose CPUs a guest shares, may have caused.
 func withoutCPU(incidents []Incident) []Incident {
-	var kept []Incident
+	kept := []Incident{}
 	for _, incident := range incidents {
 		if incident.Category != "cpu" {
 			kept = append(kept, incident)

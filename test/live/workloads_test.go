@@ -44,7 +44,7 @@ func playScene(h *Host, name string, timeout time.Duration, endings []ending) {
 	var missing []ending
 	checked := map[string]bool{}
 	for deadline := time.Now().Add(timeout); time.Now().Before(deadline) && (found == nil || len(missing) > 0); time.Sleep(2 * time.Second) {
-		found = append([]Incident{}, withoutCPU(h.Incidents())...)
+		found = h.Incidents()
 		for _, i := range found {
 			if i.Status == "resolved" && !checked[i.ID] && !h.Holds(fmt.Sprintf("source /mnt/in/case; well %q", i.Cause.Culprit)) {
 				t.Errorf("FALSE RECOVERY: %s", i.Cause.Summary)
