@@ -75,7 +75,8 @@ func (s *Store) open(ctx context.Context, file fs.FileInfo) (*sql.DB, error) {
 		return s.db, nil
 	}
 	_ = s.disconnect() // from a file that another process has set aside
-	db, err := connect(s.path(), writerOptions+"&_pragma=synchronous(full)&_pragma=journal_size_limit(1048576)")
+	// The kernel caches the file anyway, so each connection's own cache is kept to 128 KiB.
+	db, err := connect(s.path(), writerOptions+"&_pragma=synchronous(full)&_pragma=journal_size_limit(1048576)&_pragma=cache_size(-128)")
 	if err != nil {
 		return nil, err
 	}

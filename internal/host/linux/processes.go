@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -43,8 +44,9 @@ func (m *Machine) ownerOf(process host.Process, managerCgroup func() string) (he
 		return owner{}, true
 	}
 	membership := readText(m.pidPath(process.PID, "cgroup"))
-	group := cgroupIn(membership, systemdController)
-	return owner{serviceOf(group, managerCgroup()), containerOf(group, managerCgroup()), cgroupIn(membership, unifiedTree)}, group != ""
+	// These names outlive the scan, and must not keep the text of the whole file alive for each process.
+	group, unified := strings.Clone(cgroupIn(membership, systemdController)), strings.Clone(cgroupIn(membership, unifiedTree))
+	return owner{serviceOf(group, managerCgroup()), containerOf(group, managerCgroup()), unified}, group != ""
 }
 
 func namesIn(dir string) ([]string, error) {

@@ -116,7 +116,20 @@ func anyTriggerActive(ctx context.Context, conn *systemd.Conn, triggers []string
 type properties map[string]any
 
 func property[T any](p properties, name string) T {
-	value, _ := p[name].(T)
+	value, _ := detached(p[name]).(T)
+	return value
+}
+
+// detached copies text out of the D-Bus client's buffers, of which each string would keep 4 KiB alive.
+func detached(value any) any {
+	switch value := value.(type) {
+	case string:
+		return strings.Clone(value)
+	case []string:
+		for n := range value {
+			value[n] = strings.Clone(value[n])
+		}
+	}
 	return value
 }
 
@@ -124,7 +137,7 @@ func property[T any](p properties, name string) T {
 func column[T any](p properties, name string, index int) (values []T) {
 	for _, row := range property[[][]any](p, name) {
 		if index < len(row) {
-			value, _ := row[index].(T)
+			value, _ := detached(row[index]).(T)
 			values = append(values, value)
 		}
 	}

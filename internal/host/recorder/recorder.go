@@ -12,6 +12,9 @@ import (
 // Capacity is how many samples stay in memory: 90 minutes at the default poll interval.
 const Capacity = 360
 
+// Owners and processes are most of a sample's size. Beyond detailedFor, only one sample in each detailEvery keeps them.
+const detailedFor, detailEvery = 10 * time.Minute, time.Minute
+
 // Sample is the machine at one moment.
 type Sample struct {
 	At     time.Time `json:"at"`
@@ -79,6 +82,19 @@ func (r *Recorder) Add(sample Sample) {
 		r.samples = slices.Delete(r.samples, 0, 1)
 	}
 	r.samples = append(r.samples, sample)
+	r.thinBefore(sample.At.Add(-detailedFor))
+}
+
+func (r *Recorder) thinBefore(t time.Time) {
+	var keptAt time.Time
+	for n := 0; r.samples[n].At.Before(t); n++ {
+		sample := &r.samples[n]
+		if sample.At.Sub(keptAt) < detailEvery {
+			sample.Owners, sample.Processes = nil, nil
+		} else if sample.Owners != nil {
+			keptAt = sample.At
+		}
+	}
 }
 
 // After continues older samples, such as those on disk, with the ones in memory.

@@ -42,6 +42,18 @@ func TestRecorderIsBounded(t *testing.T) {
 	}
 }
 
+func TestOlderSamplesKeepTheirOwnersOnceAMinute(t *testing.T) {
+	r := recorded()
+	for n := range 4*13 + 1 {
+		r.Add(recorder.Sample{At: minute(0).Add(time.Duration(n) * 15 * time.Second), Owners: map[string]recorder.Use{"app": {}}})
+	}
+	all := r.After(nil)
+	detailed := slices.DeleteFunc(slices.Clone(all), func(s recorder.Sample) bool { return s.Owners == nil })
+	if got := minutesOf(detailed); len(all) != 53 || len(got) != 3+41 || !slices.Equal(got[:8], []int{0, 1, 2, 3, 3, 3, 3, 4}) {
+		t.Errorf("of %d samples, those of minutes %v have owners", len(all), got)
+	}
+}
+
 func TestSeries(t *testing.T) {
 	boots := recorder.Series{{At: minute(1), BootID: "a"}, {At: minute(2), BootID: "b"}}
 	for name, c := range map[string]struct {
