@@ -4,10 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"golang.org/x/term"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // print writes data to stdout: as JSON under --json, and otherwise as the text.
@@ -35,9 +36,9 @@ func isTerminal(stream any) bool {
 }
 
 var (
-	leadingSeverity = regexp.MustCompile(`(?m)^P[0-3]\b`)
+	leadingSeverity = lazyregexp.New(`(?m)^P[0-3]\b`)
 	// searchMatch is a match in the snippet of a search.
-	searchMatch = regexp.MustCompile(`«[^«»\n]+»`)
+	searchMatch = lazyregexp.New(`«[^«»\n]+»`)
 )
 
 func coloured(text string) string {

@@ -3,9 +3,10 @@ package config
 import (
 	"cmp"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Channel is a place to send notifications to. It names its secrets, and never holds them.
@@ -48,8 +49,8 @@ func ChannelTypes() []string {
 func (c Channel) Label() string { return cmp.Or(c.Name, c.Type) }
 
 var (
-	channelName  = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,39}$`)
-	variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+	channelName  = lazyregexp.New(`^[A-Za-z0-9][\w.-]{0,39}$`)
+	variableName = lazyregexp.New(`^[A-Z_][A-Z0-9_]*$`)
 )
 
 func (c *Config) validateChannels(r *Report) {

@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -31,10 +31,10 @@ func (c Command) String() string {
 const shellHint = `no shell reads it, so put that in a script, or write [/bin/sh, -c, "…"]`
 
 var (
-	shellOperator = regexp.MustCompile(`^(\|\|?|&&?|\d?>>?(/.*|&\d)?)$`)
+	shellOperator = lazyregexp.New(`^(\|\|?|&&?|\d?>>?(/.*|&\d)?)$`)
 	// severalWords tells a whole command line from a path that has a space in it.
-	severalWords = regexp.MustCompile(`\s[-/]|\s[^/]*$`)
-	threshold    = regexp.MustCompile(`^[\d.:%]+$`)
+	severalWords = lazyregexp.New(`\s[-/]|\s[^/]*$`)
+	threshold    = lazyregexp.New(`^[\d.:%]+$`)
 )
 
 // read takes each argument as it is written, and returns a complaint or "". Other lists are split at commas and lose their nulls.

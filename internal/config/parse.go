@@ -4,11 +4,12 @@ import (
 	"errors"
 	"io"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Parse reads and validates the bytes of a config file, without looking at the machine. The name is for
@@ -91,7 +92,7 @@ func documentsOf(text string) ([]*yaml.Node, error) {
 	}
 }
 
-var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var syntaxError = lazyregexp.New(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
 // syntaxHints translate the parser's complaints, by a phrase in them.
 var syntaxHints = []struct{ phrase, hint string }{

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Probe is an address that must answer.
@@ -68,7 +68,7 @@ func (p Probe) Request() host.Probe {
 }
 
 // headerVariable matches $NAME, ${NAME}, and the $$ that stands for a dollar sign.
-var headerVariable = regexp.MustCompile(`\$(\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*\})`)
+var headerVariable = lazyregexp.New(`\$(\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*\})`)
 
 func (p Probe) secret(variable string) Secret {
 	if p.Lookup == nil {
@@ -175,7 +175,7 @@ func (c *Config) validateProbes(r *Report) {
 	}
 }
 
-var hostHeader = regexp.MustCompile(`^([\w.-]+|\[[\da-f:]+])(:\d{1,5})?$`)
+var hostHeader = lazyregexp.New(`^([\w.-]+|\[[\da-f:]+])(:\d{1,5})?$`)
 
 func (p Probe) validateRequest(r *Report, setting string) {
 	if len(p.Name) > longestProbeName || strings.ContainsFunc(p.Name, unicode.IsControl) {

@@ -3,11 +3,11 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -106,7 +106,7 @@ func Item(list string, index int) string { return list + "[" + strconv.Itoa(inde
 
 func child(parent, key string) string { return strings.TrimPrefix(parent+"."+key, ".") }
 
-var itemIndex = regexp.MustCompile(`\[\d+\]`)
+var itemIndex = lazyregexp.New(`\[\d+\]`)
 
 // display drops the positions in lists, since the line number says which entry is meant.
 func display(setting string) string {

@@ -3,11 +3,11 @@ package config
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/match"
 )
 
@@ -89,7 +89,7 @@ func AddressRange(value string) string {
 
 // Names requires one name or glob that matches a regular expression. expected describes such names.
 func Names(shape, expected string) []Rule {
-	compiled := regexp.MustCompile(shape)
+	compiled := lazyregexp.New(shape)
 	return []Rule{OneName, Glob, func(value string) string {
 		if !compiled.MatchString(value) {
 			return fmt.Sprintf("must hold %s, not %s", expected, Quoted(value))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
@@ -57,11 +57,11 @@ func setNumber(setting, text string, target reflect.Value) string {
 
 var (
 	// decimal is stricter than YAML, in which 010 is eight.
-	decimal      = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
-	decimalComma = regexp.MustCompile(`^\d+,\d`)
+	decimal      = lazyregexp.New(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+	decimalComma = lazyregexp.New(`^\d+,\d`)
 	// byteSize has no separator that could stand for either thousands or decimals.
-	byteSize  = regexp.MustCompile(`^(\d+ ?[a-zA-Z]*|\d+\.\d\d? ?[kKmMgGtT][a-zA-Z]*)$`)
-	megabytes = regexp.MustCompile(`(?i) ?(m|mb|mib)$`)
+	byteSize  = lazyregexp.New(`^(\d+ ?[a-zA-Z]*|\d+\.\d\d? ?[kKmMgGtT][a-zA-Z]*)$`)
+	megabytes = lazyregexp.New(`(?i) ?(m|mb|mib)$`)
 
 	// timeUnits go by the last word of a setting's name.
 	timeUnits = map[string]time.Duration{"seconds": time.Second, "minutes": time.Minute, "hours": time.Hour, "days": 24 * time.Hour}

@@ -8,9 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // SecretsFileName is the file beside the config that holds NAME=value lines.
@@ -83,10 +84,10 @@ func readSecrets(path string) (map[string]Secret, error) {
 }
 
 var (
-	assignment  = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=(.*)$`)
-	quotedValue = regexp.MustCompile(`^(?:"(.*?)"|'(.*?)')(?:\s+#.*)?$`)
-	comment     = regexp.MustCompile(`\s+#.*`)
-	escaped     = regexp.MustCompile("\\\\([\"\\\\$`])")
+	assignment  = lazyregexp.New(`^(?:export\s+)?([A-Za-z_]\w*)\s*=(.*)$`)
+	quotedValue = lazyregexp.New(`^(?:"(.*?)"|'(.*?)')(?:\s+#.*)?$`)
+	comment     = lazyregexp.New(`\s+#.*`)
+	escaped     = lazyregexp.New("\\\\([\"\\\\$`])")
 )
 
 // parseSecrets reads NAME=value lines, and keeps the good ones. An error never quotes a line.

@@ -3,12 +3,13 @@ package config
 import (
 	"net"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // This file accepts the shorter ways in which people write a setting, where these have one meaning.
@@ -101,7 +102,7 @@ func (c *Config) normalise(r *Report) {
 }
 
 // hostAndPort matches an address with no scheme. It has a port, or else a path to show that it is not a service's name.
-var hostAndPort = regexp.MustCompile(`^(?:[\w.-]+|\[[\da-fA-F:]+]):(\d+)(/.*)?$|^[\w.-]+(/.*)$`)
+var hostAndPort = lazyregexp.New(`^(?:[\w.-]+|\[[\da-fA-F:]+]):(\d+)(/.*)?$|^[\w.-]+(/.*)$`)
 
 // addScheme takes a bare host and port for TCP, which is true of any server. A path, or a setting such as a status, shows that it is HTTP.
 func (p *Probe) addScheme(r *Report, setting string) {

@@ -1,12 +1,13 @@
 package config
 
 import (
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // notUTF8 is said of a file, or of a line, in any encoding that has no byte order mark.
@@ -29,7 +30,7 @@ var lookalikes = []struct{ characters, plain, complaint string }{
 }
 
 // joiner matches the invisible character that is part of some emoji and scripts.
-var joiner = regexp.MustCompile(`[^[:ascii:]][\x{200c}\x{200d}]`)
+var joiner = lazyregexp.New(`[^[:ascii:]][\x{200c}\x{200d}]`)
 
 // tidy drops comments, in which anything goes, and reports the characters that do not belong elsewhere.
 // It also replaces those, so that the file's other problems show in the same run. Each line ends in a newline.

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/match"
 )
 
@@ -22,8 +22,8 @@ const (
 )
 
 var (
-	ownName     = regexp.MustCompile(`^[\pL\pN_]([\pL\pM\pN_.@:+ -]{0,58}[\pL\pM\pN_.+-])?$`)
-	accountName = regexp.MustCompile(`^\w[\w.@$\\-]*$`)
+	ownName     = lazyregexp.New(`^[\pL\pN_]([\pL\pM\pN_.@:+ -]{0,58}[\pL\pM\pN_.+-])?$`)
+	accountName = lazyregexp.New(`^\w[\w.@$\\-]*$`)
 )
 
 // OwnName is the shape of the name of a check, a job or a runbook.

@@ -2,10 +2,10 @@ package hermes
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/yamledit"
 )
 
@@ -44,7 +44,7 @@ func (j job) reachesSomebody(channels []string) bool {
 	})
 }
 
-var homeChannel = regexp.MustCompile(`(?m)^\W*?(?:export +)?([A-Z_]+)_HOME_(?:CHANNEL|ROOM|ADDRESS)[ \t]*[=:][ \t]*["']?[^\s"'#]`)
+var homeChannel = lazyregexp.New(`(?m)^\W*?(?:export +)?([A-Z_]+)_HOME_(?:CHANNEL|ROOM|ADDRESS)[ \t]*[=:][ \t]*["']?[^\s"'#]`)
 
 // homeChannels lists the platforms that have a home channel. Hermes takes those from its environment and both files.
 func (h Home) homeChannels() (platforms []string) {

@@ -11,7 +11,6 @@ import (
 	"maps"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +19,7 @@ import (
 
 	"hermes-sre/internal/incident/checkup"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -83,10 +83,10 @@ func recentSessions(ctx context.Context, db *sql.DB, since time.Time) (map[strin
 }
 
 var (
-	missingProgram = regexp.MustCompile(`(?m)command not found: ([\w./+-]+)|([\w./+-]+): command not found(?:$|[^:])|sh: \d+: ([\w./+-]+): not found|env: \W*([\w.+-]+)\W*: No such file`)
-	failedText     = regexp.MustCompile(`(?i)^\W*error\b|^\w+ did nothing on `)
-	figures        = regexp.MustCompile(`\d+`)
-	cronSession    = regexp.MustCompile(`^cron_(\w+)_\d{8}_\d{6}$`)
+	missingProgram = lazyregexp.New(`(?m)command not found: ([\w./+-]+)|([\w./+-]+): command not found(?:$|[^:])|sh: \d+: ([\w./+-]+): not found|env: \W*([\w.+-]+)\W*: No such file`)
+	failedText     = lazyregexp.New(`(?i)^\W*error\b|^\w+ did nothing on `)
+	figures        = lazyregexp.New(`\d+`)
+	cronSession    = lazyregexp.New(`^cron_(\w+)_\d{8}_\d{6}$`)
 )
 
 // failureIn returns the error in a tool's result, or "". Hermes may wrap the result, and add a warning after it.

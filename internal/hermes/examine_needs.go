@@ -5,11 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/incident/checkup"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Need is a program that a job names, and that exists or once existed.
@@ -24,8 +24,8 @@ type Need struct {
 const maxWords = 2000
 
 var (
-	programWord = regexp.MustCompile(`[\w/][\w./+-]*\w`)
-	commentLine = regexp.MustCompile(`(?m)^\s*#([^!\n].*)?$`)
+	programWord = lazyregexp.New(`[\w/][\w./+-]*\w`)
+	commentLine = lazyregexp.New(`(?m)^\s*#([^!\n].*)?$`)
 )
 
 func (e *examination) needs(known map[string]string) []Need {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"hermes-sre/internal/incident/checkup"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/yamledit"
 )
 
@@ -83,7 +83,7 @@ func (s profileSettings) digest() string {
 	return digest([]byte(all.String()))
 }
 
-var channelVariable = regexp.MustCompile(`(?m)^\s*(?:export +)?(?:(TELEGRAM|DISCORD|SLACK)_BOT_TOKEN|(MATTERMOST|WEIXIN)_TOKEN|(MATRIX)_ACCESS_TOKEN|(SIGNAL)_ACCOUNT|` +
+var channelVariable = lazyregexp.New(`(?m)^\s*(?:export +)?(?:(TELEGRAM|DISCORD|SLACK)_BOT_TOKEN|(MATTERMOST|WEIXIN)_TOKEN|(MATRIX)_ACCESS_TOKEN|(SIGNAL)_ACCOUNT|` +
 	`(EMAIL)_IMAP_HOST|(FEISHU|QQ)_APP_ID|(DINGTALK|TEAMS)_CLIENT_ID|(NTFY)_TOPIC)[ \t]*=[ \t]*["']?[^\s"'#]|` +
 	`^\s*(?:export +)?(WHATSAPP|WEBHOOK|API_SERVER)_ENABLED[ \t]*=[ \t]*["']?(?i:true|yes|on|1)`)
 

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // isGateway goes by the pid file, then by the log that a gateway writes, which names its profile, and last by the command line.
@@ -49,8 +49,8 @@ func sameDirectory(a, b string) bool {
 }
 
 var (
-	profileFlag = regexp.MustCompile(` (?:-p|--profile)[ =](\S+)`)
-	gatewayLine = regexp.MustCompile(`^(\S+ )?(-[A-Z] )*(-m )?(\S*[/.])?` +
+	profileFlag = lazyregexp.New(` (?:-p|--profile)[ =](\S+)`)
+	gatewayLine = lazyregexp.New(`^(\S+ )?(-[A-Z] )*(-m )?(\S*[/.])?` +
 		`((hermes|hermes_cli\.main|hermes_cli/main\.py) gateway( run( .*)?)?|(hermes-gateway|gateway/run\.py|gateway\.run)( .*)?)$`)
 )
 

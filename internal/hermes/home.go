@@ -10,10 +10,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"hermes-sre/internal/host/safefile"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const defaultProfile = "default"
@@ -30,7 +30,7 @@ type Home struct {
 	Profile string
 }
 
-var profileName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+var profileName = lazyregexp.New(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
 // FindHome picks the profile as Hermes does: the one named, else the one in $HERMES_HOME, else the active one.
 func FindHome(profile string) (Home, error) { return HomeIn(os.Getenv(homeVariable), profile) }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/yamledit"
 )
 
@@ -97,7 +97,7 @@ func (h Home) change(dryRun bool, work func(r *run, settings *yamledit.Document,
 	return r.result, err
 }
 
-var deliveryTargets = regexp.MustCompile(`^\w+(:[^\s,]+)?(,\w+(:[^\s,]+)?)*$`)
+var deliveryTargets = lazyregexp.New(`^\w+(:[^\s,]+)?(,\w+(:[^\s,]+)?)*$`)
 
 // Install changes nothing that is already as wanted.
 func (h Home) Install(ctx context.Context, wanted Setup, dryRun bool) (Result, error) {

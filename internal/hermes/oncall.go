@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"regexp"
 	"slices"
 	"time"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const defaultBriefing = "0 8 * * *"
 
-var chatTarget = regexp.MustCompile(`^[a-z]\w*(:[^\s,\pC]+)?$`)
+var chatTarget = lazyregexp.New(`^[a-z]\w*(:[^\s,\pC]+)?$`)
 
 // IsChat reports whether a target names one chat, and so suits both a cron job and `hermes send`.
 func IsChat(target string) bool {

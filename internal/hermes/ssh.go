@@ -9,12 +9,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -27,7 +27,7 @@ const (
 	closeTimeout = 2 * time.Second
 )
 
-var destination = regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]*$`)
+var destination = lazyregexp.New(`^(\w[\w.-]*@)?\w[\w.-]*$`)
 
 // ParseRemote refuses whatever ssh could take for an option.
 func ParseRemote(text string) (Remote, error) {

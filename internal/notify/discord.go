@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"regexp"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 	discordNeedsThread    = 220001
 )
 
-var discordMarkup = regexp.MustCompile("[\\\\*_~|`<>\\[\\]#]")
+var discordMarkup = lazyregexp.New("[\\\\*_~|`<>\\[\\]#]")
 
 func discord() kind { return kind{urlVariable: "DISCORD_WEBHOOK_URL", send: sendToDiscord} }
 

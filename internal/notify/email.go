@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	netmail "net/mail"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/wneessen/go-mail"
 
 	"hermes-sre/internal/config"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const emailText = 10_000
@@ -65,7 +65,7 @@ func sendEmail(ctx context.Context, to target, m Message) error {
 	return err
 }
 
-var notInDomain = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
+var notInDomain = lazyregexp.New(`[^A-Za-z0-9.-]+`)
 
 // composeEmail gives the first page the incident's own id, and makes every later message a reply to it.
 func composeEmail(m Message, from, to *netmail.Address) *mail.Msg {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"hermes-sre/internal/hermes"
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/safefile"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 )
 
 // attachment makes Hermes upload the file whose path follows.
-var attachment = regexp.MustCompile(`(?i)(MED[Iıİ]A):`)
+var attachment = lazyregexp.New(`(?i)(MED[Iıİ]A):`)
 
 func hermesSend() kind {
 	return kind{

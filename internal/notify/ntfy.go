@@ -6,17 +6,17 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // ntfyBytes is below 4,096, past which ntfy turns a message into an attachment, and leaves room for JSON's escapes.
 const ntfyBytes = 3000
 
-var ntfyTopic = regexp.MustCompile(`^[\w-]{1,64}$`)
+var ntfyTopic = lazyregexp.New(`^[\w-]{1,64}$`)
 
 func ntfy() kind {
 	return kind{

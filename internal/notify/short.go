@@ -2,14 +2,15 @@ package notify
 
 import (
 	"context"
-	"regexp"
 	"strings"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const shortTitle = 120
 
 // unusualText is what a service or a firewall in front of it may object to: paths, URLs, quotes and markup.
-var unusualText = regexp.MustCompile(`[^A-Za-z0-9.,:_-]+`)
+var unusualText = lazyregexp.New(`[^A-Za-z0-9.,:_-]+`)
 
 // short reduces a message to its headline in plain words. It does not name a fix, so it is no notice of one.
 func (m Message) short() Message {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"hermes-sre/internal/config"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 	telegramGeneral = 1
 )
 
-var telegramChat = regexp.MustCompile(`^(-?\d+|@\w+)(:\d+)?$`)
+var telegramChat = lazyregexp.New(`^(-?\d+|@\w+)(:\d+)?$`)
 
 func telegram() kind {
 	return kind{

@@ -1,9 +1,10 @@
 package notify
 
 import (
-	"regexp"
 	"strings"
 	"unicode/utf16"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // fit escapes a text, and cuts it so that the result has at most limit UTF-16 units, the strictest way
@@ -36,7 +37,7 @@ func verbatim(text string) string { return text }
 
 var (
 	// mention leaves the @ of a unit such as getty@tty1 alone.
-	mention = regexp.MustCompile(`\B@|@(everyone|here|all|channel|room)\b`)
+	mention = lazyregexp.New(`\B@|@(everyone|here|all|channel|room)\b`)
 	tag     = strings.NewReplacer("<", "‹", "](", "] (", "[[", "[ [")
 )
 

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 
 	"hermes-sre/internal/config"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const webhookText = 10_000
@@ -18,7 +18,7 @@ const webhookText = 10_000
 const defaultTemplate = `{"source":"{source}","title":"{title}","message":"{message}","severity":"{severity}",` +
 	`"id":"{id}","event":"{event}","time":"{time}","host":"{host}","incident":"{incident}","uid":"{uid}","status":"{status}","category":"{category}"}`
 
-var placeholder = regexp.MustCompile(`\{\{(\w+)\}\}|\{(\w+)\}`)
+var placeholder = lazyregexp.New(`\{\{(\w+)\}\}|\{(\w+)\}`)
 
 func webhook() kind {
 	return kind{
@@ -61,4 +61,4 @@ func fill(template string, m Message) (body []byte, err error) {
 }
 
 // chatTag starts a mention in Slack, Discord, Feishu or Google Chat.
-var chatTag = regexp.MustCompile(`<([!@]|at\b|users/)`)
+var chatTag = lazyregexp.New(`<([!@]|at\b|users/)`)

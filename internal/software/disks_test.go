@@ -2,7 +2,6 @@ package software_test
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -13,6 +12,7 @@ import (
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
 	"hermes-sre/internal/software/softwaretest"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // newJournallingSite has a server whose journal files have filled their volume.
@@ -20,10 +20,10 @@ func newJournallingSite(t *testing.T) *softwaretest.Site {
 	site := softwaretest.NewSite(t, &software.Program{
 		Facts: program.Facts{
 			Name: "Ledger", Executables: []string{"ledger"}, Holds: program.Data,
-			OwnFiles: []program.OwnFiles{{Name: "a journal", Path: regexp.MustCompile(`\.journal$`)}},
+			OwnFiles: []program.OwnFiles{{Name: "a journal", Path: lazyregexp.New(`\.journal$`)}},
 		},
 		ExplainDown: func(server *diagnose.Server) *diagnose.Fault {
-			if len(server.Log(regexp.MustCompile("corrupt"))) == 0 {
+			if len(server.Log(lazyregexp.New("corrupt"))) == 0 {
 				return nil
 			}
 			return &diagnose.Fault{Kind: cause.BadConfig, Confidence: incident.High, Summary: "its journal is corrupt"}

@@ -2,10 +2,10 @@ package render
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"hermes-sre/internal/api"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -14,7 +14,7 @@ func inChat(text string) string { return defuse(redact.Clean(text, 90)) }
 
 // chatSyntax matches what pings people, hides a link, or makes Hermes attach a file or drop the message.
 // It leaves a section of a config, such as [Service], as it is.
-var chatSyntax = regexp.MustCompile("(?i)med[iıİ]a:|(^|[^a-z0-9])@\\S|<\\S|\\[(\\[+|\\s*silent)|\\]\\(|`")
+var chatSyntax = lazyregexp.New("(?i)med[iıİ]a:|(^|[^a-z0-9])@\\S|<\\S|\\[(\\[+|\\s*silent)|\\]\\(|`")
 
 func defuse(text string) string {
 	harmless := strings.NewReplacer(":", " :", "@", "@ ", "<", "< ", "[", "{", "](", "] (", "`", "'")
@@ -26,7 +26,7 @@ func Fallback(why error, briefings ...api.Briefing) string {
 	return fmt.Sprintf("The hourly check needs Hermes, which failed: %s\n\n%s", inChat(why.Error()), Briefing(briefings...))
 }
 
-var attachment = regexp.MustCompile(`(?i)(med[iıİ]a):`)
+var attachment = lazyregexp.New(`(?i)(med[iıİ]a):`)
 
 // FromModel passes on a model's report. It may quote a log, which must not get Hermes to attach a file.
 func FromModel(message string) string { return attachment.ReplaceAllString(message, "$1 :") }

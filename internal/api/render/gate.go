@@ -2,14 +2,14 @@ package render
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
-var oneWord = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
+var oneWord = lazyregexp.New(`^\w[\w.-]{0,63}$`)
 
 // Gate lists what needs an agent, and is empty when nothing does. It goes into a prompt, and an answer may come
 // from another machine, so every field is held to a single word.

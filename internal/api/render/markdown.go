@@ -3,16 +3,16 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
 const maxMarkdownText = 20_000
 
 // wordOrCode matches a word, or a command in backticks that stands by itself.
-var wordOrCode = regexp.MustCompile("(`[^` ][^`]*`[.,;:]?)(?: |$)|[^ ]+")
+var wordOrCode = lazyregexp.New("(`[^` ][^`]*`[.,;:]?)(?: |$)|[^ ]+")
 
 // markdownText makes text safe within a line. A word that could be markup, HTML, a link or a mention becomes
 // a code span, which reads better in the source than backslashes do, and which no renderer turns into a link.
@@ -55,7 +55,7 @@ func markdownBlock(text string) string {
 }
 
 // blockMarker matches what would make a line a list item or a rule.
-var blockMarker = regexp.MustCompile(`^(\d*)([-+.)])`)
+var blockMarker = lazyregexp.New(`^(\d*)([-+.)])`)
 
 // markdownQuote makes each line a paragraph of one block quote.
 func markdownQuote(text string) string {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/user"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -16,6 +15,7 @@ import (
 	"hermes-sre/internal/daemon/install"
 	"hermes-sre/internal/hermes"
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // gatewayTimeout is long, since a gateway waits for its running tasks to end, and starts slowly on a busy host.
@@ -67,7 +67,7 @@ func (a *agent) findGatewayUnit(ctx context.Context) gatewayUnit {
 	return unit
 }
 
-var systemdCgroup = regexp.MustCompile(`(?m)^(?:\d+:name=systemd|0:):(/.+)$`)
+var systemdCgroup = lazyregexp.New(`(?m)^(?:\d+:name=systemd|0:):(/.+)$`)
 
 func cgroupOf(pid string) string {
 	text, _ := os.ReadFile("/proc/" + pid + "/cgroup") // a process that has ended is in none

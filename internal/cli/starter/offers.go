@@ -2,7 +2,6 @@ package starter
 
 import (
 	"path"
-	"regexp"
 	"slices"
 
 	"hermes-sre/internal/config"
@@ -10,6 +9,7 @@ import (
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/phase/detect"
 	"hermes-sre/internal/phase/remediate"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Entry is one target in one list of remediation_allowlist.
@@ -47,8 +47,8 @@ func serverOf(s *survey.Survey, programs program.List, name string) (found serve
 
 var (
 	// plainName rules out a name that would act as a glob, or that could disguise itself on a terminal.
-	plainName    = regexp.MustCompile(`^[\w@./:+-]+$`)
-	logDirectory = regexp.MustCompile(`/logs?(/|$)`)
+	plainName    = lazyregexp.New(`^[\w@./:+-]+$`)
+	logDirectory = lazyregexp.New(`/logs?(/|$)`)
 )
 
 // Offers lists the entries for what is watched, less those that the settings have, and less what keeps the machine reachable.

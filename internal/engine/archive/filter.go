@@ -3,7 +3,6 @@ package archive
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/history"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -39,7 +39,7 @@ func (a *Archive) filterOf(ctx context.Context, in searcher, typed api.Filter) (
 	}, err
 }
 
-var ageShape = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?) ?([smhdw])$`)
+var ageShape = lazyregexp.New(`^(\d{1,4}(?:\.\d+)?) ?([smhdw])$`)
 
 func momentOf(bound, text string, now time.Time) (time.Time, error) {
 	const day = 24 * time.Hour

@@ -6,7 +6,6 @@ package inspect
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/phase/detect"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/match"
 	"hermes-sre/internal/text/redact"
 )
@@ -95,7 +95,7 @@ func (v visit) poll(ctx context.Context) (*detect.Poll, error) {
 
 const longestUnitName = 255
 
-var unitName = regexp.MustCompile(`^[\w:.@\\-]+$`)
+var unitName = lazyregexp.New(`^[\w:.@\\-]+$`)
 
 // namedUnit takes a name as systemctl does. The unit may not exist, and may still have a journal.
 func (v visit) namedUnit(name string) (host.Unit, error) {

@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // fault is what makes two incidents a recurrence: the same thing at fault, in the same way, as the engine sees it.
@@ -93,7 +93,7 @@ func areRelated(a, b cause.Kind) bool {
 	return (leaks(a) && leaks(b)) || (a.Family == b.Family && slices.Contains(oneFault, a.Family))
 }
 
-var processID = regexp.MustCompile(`\s*\(?pid \d+\)?`)
+var processID = lazyregexp.New(`\s*\(?pid \d+\)?`)
 
 func sameCulprit(a, b incident.Cause) bool {
 	plain := func(c incident.Cause) string { return human.Unit(processID.ReplaceAllString(c.Culprit, "")) }
@@ -108,7 +108,7 @@ func isAnotherChange(earlier, later *incident.Incident) bool {
 	})
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+var notInName = lazyregexp.New(`[^a-z0-9]+`)
 
 // skillName is the same for every recurrence of a fault, and differs for any other.
 func (f fault) skillName() string {
@@ -139,7 +139,7 @@ func slugOf(text string) string {
 }
 
 // plainName has no room for a sentence, for markup or for a shell's syntax.
-var plainName = regexp.MustCompile(`^[\w@:./+%\[\]-]{1,120}$`)
+var plainName = lazyregexp.New(`^[\w@:./+%\[\]-]{1,120}$`)
 
 // trustedName is empty unless root chose the name. A process names itself, and an address may come from a log.
 func (f fault) trustedName() string {

@@ -9,12 +9,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"hermes-sre/internal/host/safefile"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -136,7 +136,7 @@ func (s SkillDir) Notes(skill Skill) string {
 	return strings.Join(notes, " ")
 }
 
-var frontMatter = regexp.MustCompile(`(?s)\A\x{feff}?\s*---.*?\n---[ \t]*\r?\n`)
+var frontMatter = lazyregexp.New(`(?s)\A\x{feff}?\s*---.*?\n---[ \t]*\r?\n`)
 
 // Playbook is the body of a skill.
 func Playbook(text string) string { return strings.TrimSpace(frontMatter.ReplaceAllString(text, "")) }

@@ -1,8 +1,9 @@
 package learn
 
 import (
-	"regexp"
 	"strings"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // addedSections are those that the first release did not write, each with the heading that it goes before.
@@ -12,7 +13,7 @@ var addedSections = []struct{ part, heading, before string }{
 }
 
 // firstChecks matches the checks that the first release wrote, and kept no record of.
-var firstChecks = regexp.MustCompile("(?m)^- `[a-z_]+(?:\\([^`]*\\))?` for (?:its state, its last exit and its limits|what it said first|" +
+var firstChecks = lazyregexp.New("(?m)^- `[a-z_]+(?:\\([^`]*\\))?` for (?:its state, its last exit and its limits|what it said first|" +
 	"what it says now, and for the owner's runbooks|what takes the space|listeners, clients and firewall rules|" +
 	"who takes the CPU and the memory|how fast it grows|what was done just before)\\.\r?$")
 

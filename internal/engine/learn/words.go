@@ -3,7 +3,6 @@ package learn
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/software/all"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // This file is the one way by which anything from the host gets into a skill.
@@ -27,7 +27,7 @@ func shownOr(name, otherwise string) string {
 }
 
 // plainValue is a figure with its unit, or a word such as on-failure.
-var plainValue = regexp.MustCompile(`^(-?[\d.]{1,20}[a-zA-Z%]{0,4}|[a-z]{2,6}(-[a-z]{2,8})?)$`)
+var plainValue = lazyregexp.New(`^(-?[\d.]{1,20}[a-zA-Z%]{0,4}|[a-z]{2,6}(-[a-z]{2,8})?)$`)
 
 // approvedWords keeps what a person has approved on one line, and out of code spans, which Hermes can be set to run.
 func approvedWords(text string) string {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -22,7 +22,7 @@ const (
 	maxLead = 280
 )
 
-var isUID = regexp.MustCompile(`^[0-9A-Za-z_-]{1,64}$`).MatchString
+var isUID = lazyregexp.New(`^[0-9A-Za-z_-]{1,64}$`).MatchString
 
 // link is what the fleet knows about an address at which a walk ended. Its text is clean. The zero value knows nothing.
 type link struct {

@@ -2,11 +2,11 @@ package team
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -17,7 +17,7 @@ const (
 )
 
 // tellingWord leaves out the shortest words, which any two texts share.
-var tellingWord = regexp.MustCompile(`[\pL\d]{4,}|\d{3}`)
+var tellingWord = lazyregexp.New(`[\pL\d]{4,}|\d{3}`)
 
 func wordsOf(text string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(tellingWord.FindAllString(strings.ToLower(text), -1))))

@@ -12,19 +12,19 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"hermes-sre/internal/config"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
 // connectionsPerHost leaves room for reports beside the watchdog's connection, and keeps one host from taking them all.
 const connectionsPerHost = 20
 
-var hostName = regexp.MustCompile(`^[0-9A-Za-z_][0-9A-Za-z_.-]{0,252}$`)
+var hostName = lazyregexp.New(`^[0-9A-Za-z_][0-9A-Za-z_.-]{0,252}$`)
 
 // CheckHostName says why a name cannot be that of a member.
 func CheckHostName(name string) error {

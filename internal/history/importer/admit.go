@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/api"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -25,7 +25,7 @@ const (
 // longestList is far above the length of any list that the engine writes.
 const longestList = 2000
 
-var uidShape = regexp.MustCompile(`^[0-9A-Za-z_-]{8,64}$`)
+var uidShape = lazyregexp.New(`^[0-9A-Za-z_-]{8,64}$`)
 
 // Admit makes a record from a file fit to be stored on a host: ended, marked as imported, and with its text cleaned and redacted.
 // The engine calls it on every record, and cleans again whatever came over the socket.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -49,8 +49,8 @@ func (l *loose) UnmarshalJSON(data []byte) error {
 }
 
 var (
-	severityWord = regexp.MustCompile(`\b[Pp][0-3]\b`)
-	reportName   = regexp.MustCompile(`^(\d{4})-?(\d\d)-?(\d\d)[T_-]?(\d\d)[:-]?(\d\d)[:-]?(\d\d)Z?(?:[-_](.*))?\.md$`)
+	severityWord = lazyregexp.New(`\b[Pp][0-3]\b`)
+	reportName   = lazyregexp.New(`^(\d{4})-?(\d\d)-?(\d\d)[T_-]?(\d\d)[:-]?(\d\d)[:-]?(\d\d)Z?(?:[-_](.*))?\.md$`)
 )
 
 // parseTime takes what Python's isoformat writes. The predecessor's clock is UTC.

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"iter"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -21,9 +21,9 @@ const (
 )
 
 var (
-	codeFile = regexp.MustCompile(`\.(php|phtml|inc|py|rb|pl|cgi|lua|jsp|war|jar|js|mjs|cjs|html?)$|^\.(htaccess|user\.ini|env|maintenance)$`)
+	codeFile = lazyregexp.New(`\.(php|phtml|inc|py|rb|pl|cgi|lua|jsp|war|jar|js|mjs|cjs|html?)$|^\.(htaccess|user\.ini|env|maintenance)$`)
 	// Programs write compiled templates and caches there as they run.
-	notCode = regexp.MustCompile(`^(\.git|node_modules|cache|caches|__pycache__|tmp|temp|storage|sessions|logs?|uploads)$`)
+	notCode = lazyregexp.New(`^(\.git|node_modules|cache|caches|__pycache__|tmp|temp|storage|sessions|logs?|uploads)$`)
 )
 
 // ChangedCode lists the programs below a directory that are new, or were changed, since a time. The newest come first.

@@ -2,12 +2,12 @@ package knowngood
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -121,22 +121,22 @@ func changedLines(before, after string, secrets redact.Secrets) []Line {
 
 var (
 	// A config names its secrets in more ways than a log does, so whatever follows such a word is masked.
-	secretWord = regexp.MustCompile(`(?i)[\w.$-]*(?:pass|pwd|secret|token|auth|key|credential|salt|cookie|bearer|signature|psk|license)[\w.-]*`)
+	secretWord = lazyregexp.New(`(?i)[\w.$-]*(?:pass|pwd|secret|token|auth|key|credential|salt|cookie|bearer|signature|psk|license)[\w.-]*`)
 	// These hand a request on, or name a file. A password in a URL is masked as it is anywhere.
-	addressFollows = regexp.MustCompile(`^[\s=:"']+(?:[a-z+]+://|unix:|/[\w.-]+/)`)
-	handsOn        = regexp.MustCompile(`(?i)^(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_?pass`)
-	plainValue     = regexp.MustCompile(`(?i)^[\s=:"']*(?:on|off|yes|no|true|false|none)?[\s;,"']*$`)
+	addressFollows = lazyregexp.New(`^[\s=:"']+(?:[a-z+]+://|unix:|/[\w.-]+/)`)
+	handsOn        = lazyregexp.New(`(?i)^(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_?pass`)
+	plainValue     = lazyregexp.New(`(?i)^[\s=:"']*(?:on|off|yes|no|true|false|none)?[\s;,"']*$`)
 	// Redis gives a user's password after one of these signs.
-	userPassword = regexp.MustCompile(`^(user\s.*?\s[>#])\S.*`)
+	userPassword = lazyregexp.New(`^(user\s.*?\s[>#])\S.*`)
 	// A program's environment is masked in a config as it is in a unit file. setsVariables matches up to the first value.
 	// A Compose file shares variables among its services under a key such as x-common-env.
-	setsVariables = regexp.MustCompile(`(?i)^\s*(?:env\[.*?\]\s*=|SetEnv\s+\S+|env\s+\w+=|"?(?:environment|raw_env|env)"?\s*[:=]|` +
+	setsVariables = lazyregexp.New(`(?i)^\s*(?:env\[.*?\]\s*=|SetEnv\s+\S+|env\s+\w+=|"?(?:environment|raw_env|env)"?\s*[:=]|` +
 		`x-[\w-]*(?:env|var)[\w-]*:)`)
-	namesVariable = regexp.MustCompile(`^[\s"'-]*(?:[A-Z_][A-Z\d_]*["']?\s*[:=])?`)
-	longWord      = regexp.MustCompile(`[A-Za-z0-9+=]{20,}`)
+	namesVariable = lazyregexp.New(`^[\s"'-]*(?:[A-Z_][A-Z\d_]*["']?\s*[:=])?`)
+	longWord      = lazyregexp.New(`[A-Za-z0-9+=]{20,}`)
 	// opensValue matches the end of a line whose value goes on, such as YAML's |+ before a block of text.
-	opensValue  = regexp.MustCompile(`(?:[:=|>{[(\\"'-]|[|>][-+\d]{1,2})$`)
-	lineComment = regexp.MustCompile(`\s+#.*`)
+	opensValue  = lazyregexp.New(`(?:[:=|>{[(\\"'-]|[|>][-+\d]{1,2})$`)
+	lineComment = lazyregexp.New(`\s+#.*`)
 )
 
 // secretAt finds where the value of a secret begins, or returns -1.
@@ -186,7 +186,7 @@ func withoutValue(line string) string {
 	return strings.TrimSpace(namesVariable.FindString(line) + " " + redact.Mask)
 }
 
-var statement = regexp.MustCompile(`[^;{}]*[;{}]|[^;{}]+`)
+var statement = lazyregexp.New(`[^;{}]*[;{}]|[^;{}]+`)
 
 // focus cuts two versions of a line down to the statements in which they differ, and those to the words around the first difference.
 func focus(before, after string) (string, string) {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/match"
 )
 
@@ -120,7 +120,7 @@ func (r *Reader) imageOf(name string) Version {
 	return Version{}
 }
 
-var settingsEnding = regexp.MustCompile(`\.(conf|cfg|cnf|ini|ya?ml|toml|json|xml|properties|config)$|\.conf\.py$|file$`)
+var settingsEnding = lazyregexp.New(`\.(conf|cfg|cnf|ini|ya?ml|toml|json|xml|properties|config)$|\.conf\.py$|file$`)
 
 func (r *Reader) kindOf(unit host.Unit, file survey.ConfigFile) Kind {
 	isEnvironment := slices.ContainsFunc(unit.EnvironmentFiles, func(pattern string) bool {

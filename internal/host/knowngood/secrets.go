@@ -4,27 +4,28 @@ import (
 	"bytes"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const secretSetting = `(?:Environment|SetCredential\w*)[ \t]*=`
 
 var (
-	environmentFile = regexp.MustCompile(`^/etc/(default|sysconfig)/|/(\.env(\.[\w.-]+)?|[^/]+\.env|env|envvars|environment)$`)
-	keyEnding       = regexp.MustCompile(`\.(key|pem|crt|cer|p12|pfx|jks|keytab)$`)
-	keyName         = regexp.MustCompile(`(?i)secret|passw|pgpass|credential|token|userlist|shadow|netrc|(key|pass|pw).?file|cookie$|^id_|^keys?\.|_key$|\.acl$`)
+	environmentFile = lazyregexp.New(`^/etc/(default|sysconfig)/|/(\.env(\.[\w.-]+)?|[^/]+\.env|env|envvars|environment)$`)
+	keyEnding       = lazyregexp.New(`\.(key|pem|crt|cer|p12|pfx|jks|keytab)$`)
+	keyName         = lazyregexp.New(`(?i)secret|passw|pgpass|credential|token|userlist|shadow|netrc|(key|pass|pw).?file|cookie$|^id_|^keys?\.|_key$|\.acl$`)
 	// passwordHash matches a line of a list of accounts, whatever the list is called.
-	passwordHash = regexp.MustCompile(`(?m)^[\w.@-]+:(?:!?\$\w+\$|\{[A-Z\d-]+\}|[^:\s]+:[\da-f]{32}$|[*!x]+:\d+:)`)
+	passwordHash = lazyregexp.New(`(?m)^[\w.@-]+:(?:!?\$\w+\$|\{[A-Z\d-]+\}|[^:\s]+:[\da-f]{32}$|[*!x]+:\d+:)`)
 
-	assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w{0,63})[ \t]*=[ \t]*("(?s:[^"\\]|\\.)*"|'[^']*'|.*)`)
+	assignment = lazyregexp.New(`(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w{0,63})[ \t]*=[ \t]*("(?s:[^"\\]|\\.)*"|'[^']*'|.*)`)
 	// unitSecrets matches the settings of a unit file that hold values for its program, with their continuation lines.
 	// systemd passes over comments between those, unless the setting is itself commented out.
-	unitSecrets = regexp.MustCompile(`(?m)^(?:[ \t]*` + secretSetting + `(?:.*\\\r?\n(?:[ \t]*[#;].*\n)*)*|` +
+	unitSecrets = lazyregexp.New(`(?m)^(?:[ \t]*` + secretSetting + `(?:.*\\\r?\n(?:[ \t]*[#;].*\n)*)*|` +
 		`[ \t#;]*` + secretSetting + `(?:.*\\\r?\n)*).*`)
-	unitVariable = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|[^\s"'])+`)
-	variableName = regexp.MustCompile(`^["']?([A-Za-z_]\w{0,63})[=:]`)
+	unitVariable = lazyregexp.New(`(?:"[^"]*"|'[^']*'|[^\s"'])+`)
+	variableName = lazyregexp.New(`^["']?([A-Za-z_]\w{0,63})[=:]`)
 )
 
 // holdsKeys reports whether a file is nothing but secrets, or has a private key in it.

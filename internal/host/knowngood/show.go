@@ -4,22 +4,22 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
 const maxIndent = 8
 
 var (
-	dataEnding    = regexp.MustCompile(`\.(json|ya?ml|xml)$`)
-	configName    = regexp.MustCompile(`(?i)conf|settings|application|compose`)
-	shellVariable = regexp.MustCompile(`^\s*(?:export\s+)?[A-Z_][A-Z\d_]*=`)
+	dataEnding    = lazyregexp.New(`\.(json|ya?ml|xml)$`)
+	configName    = lazyregexp.New(`(?i)conf|settings|application|compose`)
+	shellVariable = lazyregexp.New(`^\s*(?:export\s+)?[A-Z_][A-Z\d_]*=`)
 )
 
 // Text is one file of a service, as far as somebody who is not root may see it.

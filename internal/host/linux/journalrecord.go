@@ -9,12 +9,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // From systemd's message catalogue.
@@ -42,8 +42,8 @@ var eventsByMessageID = map[string]host.UnitEvent{
 
 // Before systemd 240 these two have no ID. They are anchored, as the manager also quotes text that others chose.
 var (
-	exitedWording = regexp.MustCompile(`^\S+: (?:Main|Control) process exited, code=(\w+),? status=(\d+)`)
-	failedWording = regexp.MustCompile(`^\S+: Failed with result '`)
+	exitedWording = lazyregexp.New(`^\S+: (?:Main|Control) process exited, code=(\w+),? status=(\d+)`)
+	failedWording = lazyregexp.New(`^\S+: Failed with result '`)
 )
 
 var journalFields = []string{

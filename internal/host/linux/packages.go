@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // maxPackageLog is how much is read from the end of a log. Nothing rotates pacman's.
@@ -88,7 +88,7 @@ func readDpkgLine(changes []host.PackageChange, line string) []host.PackageChang
 const zonedTime = "2006-01-02T15:04:05Z0700"
 
 // 2026-01-05T03:12:09+0000 SUBDEBUG Upgrade: nginx-core-1:1.20.1-16.el9.x86_64
-var dnfLine = regexp.MustCompile(`^(\S+) SUBDEBUG (\w+): (\S+)-([^-\s]+-[^-\s]+)\.\w+$`)
+var dnfLine = lazyregexp.New(`^(\S+) SUBDEBUG (\w+): (\S+)-([^-\s]+-[^-\s]+)\.\w+$`)
 
 func readDnfLine(changes []host.PackageChange, line string) []host.PackageChange {
 	found := dnfLine.FindStringSubmatch(line)
@@ -118,7 +118,7 @@ func readDnfLine(changes []host.PackageChange, line string) []host.PackageChange
 }
 
 // 2026-01-05T03:12:09+0000 [812] INFO RPM callback install start "nginx-core-2:1.26.2-1.fc41.x86_64" total 1702380
-var dnf5Line = regexp.MustCompile(`^(\S+) \[\d+\] INFO RPM callback (install|uninstall) start "(\S+)-(?:0:)?([^-\s]+-[^-\s]+)\.\w+"`)
+var dnf5Line = lazyregexp.New(`^(\S+) \[\d+\] INFO RPM callback (install|uninstall) start "(\S+)-(?:0:)?([^-\s]+-[^-\s]+)\.\w+"`)
 
 // longestTransaction bounds the time between the two halves of an upgrade.
 const longestTransaction = time.Hour
@@ -147,7 +147,7 @@ func readDnf5Line(changes []host.PackageChange, line string) []host.PackageChang
 }
 
 // [2026-01-05T03:12:09+0000] [ALPM] upgraded nginx (1.26.1-1 -> 1.26.2-1)
-var pacmanLine = regexp.MustCompile(`^\[(\S+)\] \[ALPM\] (installed|upgraded|downgraded|removed) (\S+) \((?:(\S+) -> )?(\S+)\)$`)
+var pacmanLine = lazyregexp.New(`^\[(\S+)\] \[ALPM\] (installed|upgraded|downgraded|removed) (\S+) \((?:(\S+) -> )?(\S+)\)$`)
 
 func readPacmanLine(changes []host.PackageChange, line string) []host.PackageChange {
 	found := pacmanLine.FindStringSubmatch(line)

@@ -9,18 +9,18 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host/safefile"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var (
 	// An interpreter runs a file that need not be executable, and a launcher runs a program among its arguments.
-	interpreter  = regexp.MustCompile(`^((ba|da|a|k|z)?sh|busybox|python|pypy|perl|ruby|php|node(js)?|deno|bun|lua|tclsh|expect|pwsh|java|[gm]?awk|make)[\d.]*$`)
-	launcher     = regexp.MustCompile(`^(env|nice|ionice|chrt|taskset|nohup|setsid|stdbuf|time|timeout|flock|chronic|xargs|run-parts|negate|sudo|systemd-run|systemd-cat|hermes-sre)$`)
-	absolutePath = regexp.MustCompile(`(?:^|[\s;&|(='"])(/[^\s;&|()<>'"]+)`)
+	interpreter  = lazyregexp.New(`^((ba|da|a|k|z)?sh|busybox|python|pypy|perl|ruby|php|node(js)?|deno|bun|lua|tclsh|expect|pwsh|java|[gm]?awk|make)[\d.]*$`)
+	launcher     = lazyregexp.New(`^(env|nice|ionice|chrt|taskset|nohup|setsid|stdbuf|time|timeout|flock|chronic|xargs|run-parts|negate|sudo|systemd-run|systemd-cat|hermes-sre)$`)
+	absolutePath = lazyregexp.New(`(?:^|[\s;&|(='"])(/[^\s;&|()<>'"]+)`)
 )
 
 // longestShebang is the kernel's own limit.

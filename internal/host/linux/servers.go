@@ -10,7 +10,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,10 +19,11 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/linux/transient"
 	"hermes-sre/internal/host/safefile"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // temporaryName is the suffix under which HAProxy and supervisord bind a socket, before they move it into place.
-var temporaryName = regexp.MustCompile(`\.\d+(\.tmp)?$`)
+var temporaryName = lazyregexp.New(`\.\d+(\.tmp)?$`)
 
 // programDirectories are searched for a command that is given by its bare name.
 var programDirectories = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}

@@ -1,15 +1,15 @@
 package logs
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/text/ascii"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // rotationSuffix matches what rotation adds to a name: .1, -20260101, .2026-01-01_12, .old, then perhaps .gz.
-var rotationSuffix = regexp.MustCompile(`(?:[._-]\d[\d._t-]*(?:\.txt|\.backup)?|\.old)?(?:\.(?:gz|bz2|xz|zst))?$`)
+var rotationSuffix = lazyregexp.New(`(?:[._-]\d[\d._t-]*(?:\.txt|\.backup)?|\.old)?(?:\.(?:gz|bz2|xz|zst))?$`)
 
 // bareLogNames are the logs that syslog daemons write with no telling extension.
 var bareLogNames = []string{"syslog", "messages", "secure", "maillog", "cron", "debug", "dmesg", "mail.info", "mail.warn", "log"}

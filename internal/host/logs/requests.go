@@ -5,11 +5,12 @@ import (
 	"maps"
 	"math"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -183,7 +184,7 @@ func (j Jump) standsOut() bool {
 }
 
 // statusElsewhere finds the status in a line of JSON, and after the timers of a proxy that logs the request last.
-var statusElsewhere = regexp.MustCompile(`"status": ?"?([1-5]\d\d)\b| (?:-?\d+/){4}\+?\d+ ([1-5]\d\d) `)
+var statusElsewhere = lazyregexp.New(`"status": ?"?([1-5]\d\d)\b| (?:-?\d+/){4}\+?\d+ ([1-5]\d\d) `)
 
 // statusIn returns zero for a line that is not a request.
 func statusIn(text string) int {

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // ReadRotated passes the messages of a log and of its rotations to add, oldest first, and lists the files that it read.
@@ -64,7 +64,7 @@ func readFile(ctx context.Context, files host.Files, name string, lines *scanner
 }
 
 // datedName matches app-2026-01-01.log, which is how some loggers rotate app.log.
-var datedName = regexp.MustCompile(`^(.+?)[._-]\d{4}-?\d\d-?\d\d[\d._T-]*(\.[a-z]+?)(?:\.(?:gz|bz2|xz|zst))?$`)
+var datedName = lazyregexp.New(`^(.+?)[._-]\d{4}-?\d\d-?\d\d[\d._T-]*(\.[a-z]+?)(?:\.(?:gz|bz2|xz|zst))?$`)
 
 // rotationsOf lists the older files of a log, oldest first. It finds none in a directory that cannot be listed.
 func rotationsOf(ctx context.Context, files host.Files, live string) []host.File {

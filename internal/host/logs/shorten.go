@@ -1,16 +1,16 @@
 package logs
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
 // givesReason matches the words of a long line that say what went wrong.
-var givesReason = regexp.MustCompile(`[a-z](Error|Exception)\b|\bE(CONN|ADDR|ACCES|NO|PERM|PIPE|MFILE|TIMEDOUT)[A-Z]*\b|` +
+var givesReason = lazyregexp.New(`[a-z](Error|Exception)\b|\bE(CONN|ADDR|ACCES|NO|PERM|PIPE|MFILE|TIMEDOUT)[A-Z]*\b|` +
 	`(?i:\b(errno|refused|denied|unreachable|timeout|timed|exceeded|exhausted|undefined|unknown|invalid|missing|corrupt(ed)?)\b)`)
 
 // Shorten fits a line into limit characters. It keeps the beginning, the end and the words that give the reason,

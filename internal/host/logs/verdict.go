@@ -1,11 +1,11 @@
 package logs
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/text/ascii"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Verdict is the line of an entry that says what went wrong, and where.
@@ -40,11 +40,11 @@ func decide(lines []string) decision {
 }
 
 var (
-	pythonFrame = regexp.MustCompile(`File "([^"]+)", line (\d+)`)
-	goFrame     = regexp.MustCompile(`^\s+(\S+\.go:\d+)`)
-	javaFrame   = regexp.MustCompile(`^\s+at (?:\S*/)?([^\s/(]+)\(([^():]+:\d+)\)`)
-	nodeFrame   = regexp.MustCompile(`^\s+at (?:.* \(|async )?(?:file://)?([^()]+:\d+):\d+\)?(?: \{)?$`)
-	nodeCode    = regexp.MustCompile(`^\s+code: '([^']+)'`)
+	pythonFrame = lazyregexp.New(`File "([^"]+)", line (\d+)`)
+	goFrame     = lazyregexp.New(`^\s+(\S+\.go:\d+)`)
+	javaFrame   = lazyregexp.New(`^\s+at (?:\S*/)?([^\s/(]+)\(([^():]+:\d+)\)`)
+	nodeFrame   = lazyregexp.New(`^\s+at (?:.* \(|async )?(?:file://)?([^()]+:\d+):\d+\)?(?: \{)?$`)
+	nodeCode    = lazyregexp.New(`^\s+code: '([^']+)'`)
 )
 
 var (

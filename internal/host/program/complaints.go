@@ -2,26 +2,26 @@ package program
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var (
-	saysReadOnly = regexp.MustCompile(`(?i)read-only file system`)
+	saysReadOnly = lazyregexp.New(`(?i)read-only file system`)
 	// The real start has other rights and limits than the test has, and another subcommand.
-	saysConfined = regexp.MustCompile(`(?i)permission denied|operation not permitted|address already in use|no space left|` +
+	saysConfined = lazyregexp.New(`(?i)permission denied|operation not permitted|address already in use|no space left|` +
 		`too many open files|cannot allocate memory|file too large|unknown flag|flag provided but not defined`)
-	saysMissing   = regexp.MustCompile(`(?i)no such file|does not exist|must be a valid directory|not a directory|cannot open|could not open`)
-	saysDenied    = regexp.MustCompile(`(?i)permission denied`)
-	saysUndefined = regexp.MustCompile(`(?i)variable \S+ is not defined`)
+	saysMissing   = lazyregexp.New(`(?i)no such file|does not exist|must be a valid directory|not a directory|cannot open|could not open`)
+	saysDenied    = lazyregexp.New(`(?i)permission denied`)
+	saysUndefined = lazyregexp.New(`(?i)variable \S+ is not defined`)
 	// logPrefix is a time, a level, a process id or the number of a message.
-	logPrefix = regexp.MustCompile(`^(?:\[(?:\d[\w :-]*|emerg|ALERT)\]|\(\d+\)|[\d/:#]+|AH\d+:|(?i:error|alert|config) ?:|\s)+\s`)
+	logPrefix = lazyregexp.New(`^(?:\[(?:\d[\w :-]*|emerg|ALERT)\]|\(\d+\)|[\d/:#]+|AH\d+:|(?i:error|alert|config) ?:|\s)+\s`)
 	// aroundPlace is what is left of a sentence where its place was cut out.
-	aroundPlace = regexp.MustCompile(`(?:parsing )?\[\] (?:: )?| in\s*$|(?:\w+: )?Syntax error on : |^: |(: ): `)
+	aroundPlace = lazyregexp.New(`(?:parsing )?\[\] (?:: )?| in\s*$|(?:\w+: )?Syntax error on : |^: |(: ): `)
 )
 
 // complaintsIn lists the lines in which a failed test says why. One that ends in a colon goes on in the next.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -32,9 +32,9 @@ type ConfigTest struct {
 	// to leave out with their values.
 	Args, Drop, DropOptions []string
 	// Complaint matches a line that says why the test failed. Warning matches those among them that are no reason.
-	Complaint, Warning *regexp.Regexp
+	Complaint, Warning *lazyregexp.Regexp
 	// ReloadFailure matches the start of the line in which a running master process refuses a config, and captures its PID.
-	ReloadFailure *regexp.Regexp
+	ReloadFailure *lazyregexp.Regexp
 	// Writes are the directives that name files which the test creates, such as logs.
 	Writes []string
 }

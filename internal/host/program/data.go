@@ -2,18 +2,18 @@ package program
 
 import (
 	"path"
-	"regexp"
 	"slices"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // OwnFiles is a kind of file that can fill a disk, and that only the server itself may delete.
 type OwnFiles struct {
 	// Name completes "which is", as in "a write-ahead log".
 	Name   string
-	Path   *regexp.Regexp
+	Path   *lazyregexp.Regexp
 	Remedy string
 }
 

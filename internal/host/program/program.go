@@ -6,13 +6,13 @@ import (
 	"net"
 	"net/netip"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/host/web"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/match"
 )
 
@@ -64,7 +64,7 @@ type Facts struct {
 	StockTables []string
 
 	// Refusals matches what a client logs when the server turns it away. It must not match another program's errors.
-	Refusals *regexp.Regexp
+	Refusals *lazyregexp.Regexp
 	// Rejections are the errors by which a server that is well fails one statement or command.
 	Rejections []Rejection
 	// Greet begins a conversation that needs no password and changes nothing, and ends it properly.
@@ -79,7 +79,7 @@ type Facts struct {
 // Rejection is an error of a data server whose cure lies in its data or its grants, and not in its client's code.
 type Rejection struct {
 	// Pattern matches it in the log of the server or of a client.
-	Pattern *regexp.Regexp
+	Pattern *lazyregexp.Regexp
 	// Means is a clause that follows "logs that".
 	Means  string
 	Remedy string

@@ -2,18 +2,18 @@ package program
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Message is a line by which a program says that it has reached a limit, or has failed in a way of its own.
 // It is looked for in the log of any service, since the program may have died, or may be embedded in another.
 type Message struct {
 	// Pattern must not match the words of another program.
-	Pattern *regexp.Regexp
+	Pattern *lazyregexp.Regexp
 	Effect  Effect
 	Kind    cause.Kind
 	// Means follows the service's name in a summary: "has run out of heap".
@@ -40,11 +40,11 @@ const (
 // Workers describes a server whose processes take connections from a shared listener, so that others wait while all are busy.
 type Workers struct {
 	// Title matches the command line of a worker, and captures the name of its pool. It may be nil.
-	Title *regexp.Regexp
+	Title *lazyregexp.Regexp
 	// Setting limits their number.
 	Setting string
 	// Reports match what the server logs when all are busy, and what it logs about a slow request.
-	Reports []*regexp.Regexp
+	Reports []*lazyregexp.Regexp
 	// ThreadsOf says how many workers one process counts for. Without it, each counts for one.
 	ThreadsOf func(host.Process) int
 	// EventLoop marks a worker that serves many requests on one thread. Connections wait only while that thread is blocked.

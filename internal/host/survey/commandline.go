@@ -1,11 +1,11 @@
 package survey
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Variables are those that systemd gives a unit's commands.
@@ -29,9 +29,9 @@ func (s *Survey) VariablesOf(unit host.Unit) Variables {
 }
 
 var (
-	wholeVariable = regexp.MustCompile(`^\$\w+$`)
-	innerVariable = regexp.MustCompile(`\$\$|\$\{\w+\}`)
-	quotedWord    = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|[^\s"'])+`)
+	wholeVariable = lazyregexp.New(`^\$\w+$`)
+	innerVariable = lazyregexp.New(`\$\$|\$\{\w+\}`)
+	quotedWord    = lazyregexp.New(`(?:"[^"]*"|'[^']*'|[^\s"'])+`)
 )
 
 // Expand fills in a command line as systemd does: $NAME alone becomes any number of words, and ${NAME} stays in its word.

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"iter"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/logs"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Bounds on what is read of one unit's configuration.
@@ -84,9 +84,9 @@ func isVolatile(file string) bool {
 }
 
 var (
-	configEnding = regexp.MustCompile(`(?:^\.env|\.(?:conf|cfg|cnf|ini|env|ya?ml|toml|json|properties))$`)
+	configEnding = lazyregexp.New(`(?:^\.env|\.(?:conf|cfg|cnf|ini|env|ya?ml|toml|json|properties))$`)
 	// Their directories in /etc configure the interpreter, not the service.
-	interpreter = regexp.MustCompile(`^(?:python[\d.]*|node|java|ruby|perl|php[\d.]*|(?:ba|da)?sh|env|true)$`)
+	interpreter = lazyregexp.New(`^(?:python[\d.]*|node|java|ruby|perl|php[\d.]*|(?:ba|da)?sh|env|true)$`)
 )
 
 func (s *Survey) configPaths(unit host.Unit, guess bool) []string {
@@ -191,8 +191,8 @@ const (
 )
 
 var (
-	roleWords   = regexp.MustCompile(`(?i)(listen|bind|\bserve\b|Server\(|unixsocket|(?:^|\s|-)port\b)|(_pass\b|connect|upstream|://|url|dsn|backend|\bserver\s+[\w\[])`)
-	statementAt = regexp.MustCompile(`[;{}]`)
+	roleWords   = lazyregexp.New(`(?i)(listen|bind|\bserve\b|Server\(|unixsocket|(?:^|\s|-)port\b)|(_pass\b|connect|upstream|://|url|dsn|backend|\bserver\s+[\w\[])`)
+	statementAt = lazyregexp.New(`[;{}]`)
 )
 
 // RoleAt says what a unit's configuration does with a local port or socket file, and where it says so.

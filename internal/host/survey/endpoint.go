@@ -4,10 +4,11 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Endpoint is something to connect to: "host:port", or "unix:" and a path.
@@ -87,14 +88,14 @@ const hostPattern = `\[[0-9a-fA-F:]+\]|(?:\d{1,3}\.){3}\d{1,3}|[a-zA-Z][\w-]*(?:
 
 var (
 	// 127.0.0.1:6379, [::1]:80, db.internal:5432
-	hostColonPort = regexp.MustCompile(`(` + hostPattern + `):(\d{2,5})\b`)
+	hostColonPort = lazyregexp.New(`(` + hostPattern + `):(\d{2,5})\b`)
 	// ("127.0.0.1", 6379), host='db', port=5432, server at "db" (10.0.0.5), port 5432
-	hostThenPort = regexp.MustCompile(`["'](` + hostPattern + `)["'](?:,\s*|(?: \([^)]*\))?,? port[ =]["']?)(\d{2,5})\b`)
-	urlPattern   = regexp.MustCompile(`\b[a-z][a-z0-9+]*://(?:[^\s/@"']*@)?(` + hostPattern + `)(:\d{2,5})?`)
-	socketFile   = regexp.MustCompile(`unix:(?://)?(/[\w./@-]+)|(/[\w./@-]*(?:\.sock(?:et)?|\.s\.PGSQL\.\d+))\b`)
+	hostThenPort = lazyregexp.New(`["'](` + hostPattern + `)["'](?:,\s*|(?: \([^)]*\))?,? port[ =]["']?)(\d{2,5})\b`)
+	urlPattern   = lazyregexp.New(`\b[a-z][a-z0-9+]*://(?:[^\s/@"']*@)?(` + hostPattern + `)(:\d{2,5})?`)
+	socketFile   = lazyregexp.New(`unix:(?://)?(/[\w./@-]+)|(/[\w./@-]*(?:\.sock(?:et)?|\.s\.PGSQL\.\d+))\b`)
 	// What nginx says about the request that it received, as against the one that it made.
-	aboutTheCaller = regexp.MustCompile(`\b(?:client|server|host|referrer|request): (?:"[^"]*"|[^,]*)`)
-	sourceFile     = regexp.MustCompile(`\.(?:py|go|js|mjs|cjs|ts|java|kt|rb|php|c|cc|cpp|h|rs|conf|cfg|ini|ya?ml|toml|json|sh|service)$`)
+	aboutTheCaller = lazyregexp.New(`\b(?:client|server|host|referrer|request): (?:"[^"]*"|[^,]*)`)
+	sourceFile     = lazyregexp.New(`\.(?:py|go|js|mjs|cjs|ts|java|kt|rb|php|c|cc|cpp|h|rs|conf|cfg|ini|ya?ml|toml|json|sh|service)$`)
 )
 
 // EndpointsIn finds the addresses in a line of a log, a config file or a command line.
@@ -134,8 +135,8 @@ func EndpointsIn(line string) []Endpoint {
 }
 
 var (
-	bareNumber = regexp.MustCompile(`[\w.]+`)
-	pathInText = regexp.MustCompile(`(?:^|[\s"'=(:,])(/[\w.@+~-][\w./@+~-]*)`)
+	bareNumber = lazyregexp.New(`[\w.]+`)
+	pathInText = lazyregexp.New(`(?:^|[\s"'=(:,])(/[\w.@+~-][\w./@+~-]*)`)
 )
 
 // PortsIn lists the numbers in a line that stand alone and could be ports.

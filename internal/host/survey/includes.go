@@ -3,11 +3,11 @@ package survey
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/match"
 )
 
@@ -28,7 +28,7 @@ type ConfigLayout struct {
 	Ending string
 	// Reloaded matches what it logs when it reads its config again. RenewsWorkers says that it then replaces all its workers,
 	// and at no other time. Either shows a reload that systemd was not asked for.
-	Reloaded      *regexp.Regexp
+	Reloaded      *lazyregexp.Regexp
 	RenewsWorkers bool
 }
 
@@ -166,7 +166,7 @@ func (r *configReader) glob(pattern string) []string {
 	return names
 }
 
-var directive = regexp.MustCompile(`^\s*(!?[\w.-]+)(?:\s*=\s*|\s+)(.*)`)
+var directive = lazyregexp.New(`^\s*(!?[\w.-]+)(?:\s*=\s*|\s+)(.*)`)
 
 // Directives lists the arguments of some directives in the text of a config. It knows what most syntaxes share:
 // a name, spaces or "=", and words that may be quoted. Names may be globs.

@@ -2,13 +2,13 @@ package survey
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/logs"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Bounds on what a diagnosis reads of one unit's logs.
@@ -74,7 +74,7 @@ func (s *Survey) HeldLogs(processes []host.Process) []string {
 }
 
 // A runtime holds its containers' logs open. They are not the runtime's logs, and only a container's own reader masks its secrets.
-var containerLog = regexp.MustCompile(`/[0-9a-f]{64}-json\.log$|^/var/log/pods/`)
+var containerLog = lazyregexp.New(`/[0-9a-f]{64}-json\.log$|^/var/log/pods/`)
 
 func isLogPath(file string) bool {
 	return logs.IsLogName(path.Base(file)) || (host.Within(SystemLogs, file) && !strings.Contains(file, ".journal"))

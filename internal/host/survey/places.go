@@ -1,12 +1,12 @@
 package survey
 
-import "regexp"
+import "hermes-sre/internal/text/lazyregexp"
 
 // The ways in which programs name a line of a file. The first that fits is taken.
-var placePatterns = []*regexp.Regexp{
-	regexp.MustCompile(`Unable to include (?P<file>/\S+) from \S+ at line (?P<line>\d+)`),
-	regexp.MustCompile(`(?i)line (?P<line>\d+) (?:of|in) (?:[a-z ]*file )?["']?(?P<file>/[^\s:"']+)`),
-	regexp.MustCompile(`(?P<file>/[^\s:"'\[\]]+)["']?(?::|[:,]? (?:on |at )?line:? )(?P<line>\d+)\b`),
+var placePatterns = []*lazyregexp.Regexp{
+	lazyregexp.New(`Unable to include (?P<file>/\S+) from \S+ at line (?P<line>\d+)`),
+	lazyregexp.New(`(?i)line (?P<line>\d+) (?:of|in) (?:[a-z ]*file )?["']?(?P<file>/[^\s:"']+)`),
+	lazyregexp.New(`(?P<file>/[^\s:"'\[\]]+)["']?(?::|[:,]? (?:on |at )?line:? )(?P<line>\d+)\b`),
 }
 
 // CutPlaces returns a message without the places that it names, and the innermost of them as "file:line", or "".

@@ -3,11 +3,11 @@ package survey
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/match"
 	"hermes-sre/internal/text/redact"
 )
@@ -122,7 +122,7 @@ func (s *Survey) environmentFiles(unit host.Unit) (files []string) {
 	return slices.DeleteFunc(files, isVolatile)
 }
 
-var variable = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"((?s:[^"\\]|\\.)*)"|'([^']*)'|(.*))`)
+var variable = lazyregexp.New(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"((?s:[^"\\]|\\.)*)"|'([^']*)'|(.*))`)
 
 // variablesIn reads an environment file. Where systemd and a shell would read a value differently, it returns both.
 func variablesIn(text string) (variables []string) {

@@ -1,9 +1,8 @@
 package web
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // AccessLog is a log with one line for each request. Several sites may share one.
@@ -49,7 +48,7 @@ const (
 )
 
 // PartsOf splits a log format at its variables. fieldOf says what each stands for.
-func PartsOf(format string, variable *regexp.Regexp, fieldOf func(variable string) Field) []Part {
+func PartsOf(format string, variable *lazyregexp.Regexp, fieldOf func(variable string) Field) []Part {
 	var parts []Part
 	end := 0
 	for _, span := range variable.FindAllStringIndex(format, -1) {

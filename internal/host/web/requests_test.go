@@ -2,15 +2,15 @@ package web_test
 
 import (
 	"fmt"
-	"regexp"
 	"testing"
 
 	"hermes-sre/internal/host/web"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var combined = web.AccessLog{
 	TimeLayout: web.CommonTime,
-	Parts: web.PartsOf(`$client - $user [$time] "$request" $status $size "$referer" "$user_agent"`, regexp.MustCompile(`\$\w+`),
+	Parts: web.PartsOf(`$client - $user [$time] "$request" $status $size "$referer" "$user_agent"`, lazyregexp.New(`\$\w+`),
 		func(variable string) web.Field { return web.Field(variable[1:]) }),
 }
 
@@ -57,7 +57,7 @@ func FuzzParse(f *testing.F) {
 func FuzzLogFormats(f *testing.F) {
 	f.Add(`$client$host [$time] "$method $path$query" $status`, `192.0.2.7a [01/Mar/2026:12:00:00 +0100] "GET /a?b" 502`)
 	f.Add(`$status $request`, `200 GET http://a HTTP/1.1`)
-	variable := regexp.MustCompile(`\$\w+`)
+	variable := lazyregexp.New(`\$\w+`)
 	f.Fuzz(func(t *testing.T, text, line string) {
 		format := web.AccessLog{TimeLayout: web.CommonTime}
 		format.Parts = web.PartsOf(text, variable, func(name string) web.Field { return web.Field(name[1:]) })

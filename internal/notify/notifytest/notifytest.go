@@ -3,10 +3,11 @@ package notifytest
 
 import (
 	"os"
-	"regexp"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
-var sending = regexp.MustCompile(`^(SLACK|DISCORD|TEAMS|PAGERDUTY|TELEGRAM|FEISHU|NTFY|SMTP|EMAIL|GENERIC|ALERTMANAGER|HERMES|ANTHROPIC)_\w+`)
+var sending = lazyregexp.New(`^(SLACK|DISCORD|TEAMS|PAGERDUTY|TELEGRAM|FEISHU|NTFY|SMTP|EMAIL|GENERIC|ALERTMANAGER|HERMES|ANTHROPIC)_\w+`)
 
 // Isolate removes every variable that would send a real page, and hides the user's Hermes, with its hosts. It is for TestMain.
 func Isolate() {

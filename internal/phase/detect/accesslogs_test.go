@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -15,12 +14,13 @@ import (
 	"hermes-sre/internal/host/linux"
 	"hermes-sre/internal/host/web"
 	"hermes-sre/internal/phase/detect/traffic"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // BenchmarkAccessLog reads what a server with 20,000 requests a second logs between two polls. Half of the paths never repeat.
 func BenchmarkAccessLog(b *testing.B) {
 	const perSecond = 20_000
-	combined := web.PartsOf(`$client - $user [$time] "$request" $status $size "$referer" "$user_agent"`, regexp.MustCompile(`\$\w+`),
+	combined := web.PartsOf(`$client - $user [$time] "$request" $status $size "$referer" "$user_agent"`, lazyregexp.New(`\$\w+`),
 		func(variable string) web.Field { return web.Field(variable[1:]) })
 	keys := map[web.Field][]string{
 		web.Method: {"request", "method"}, web.Path: {"request", "uri"}, web.Host: {"request", "host"}, web.Client: {"request", "remote_ip"},

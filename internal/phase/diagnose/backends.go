@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/host/web"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // This file is what the health checks and the explainers of proxies have in common.
@@ -67,9 +67,9 @@ func (v *Server) BackendTrouble(name, text string, address survey.Endpoint, wait
 
 // UpstreamFailures says how a proxy logs that an upstream fails. Each line has the upstream's address.
 type UpstreamFailures struct {
-	Any *regexp.Regexp
+	Any *lazyregexp.Regexp
 	// OfCheck picks those that come from its own health check. Any other may be about just one slow request. It may be nil.
-	OfCheck *regexp.Regexp
+	OfCheck *lazyregexp.Regexp
 }
 
 // balanced is what a health check remembers of the upstreams that share their work with others.

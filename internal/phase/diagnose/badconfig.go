@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -9,16 +8,17 @@ import (
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var (
-	saysBadConfig = regexp.MustCompile(`(?i)\[emerg\]|unknown (directive|option|key|field|setting|variable)|unrecognized|invalid |bad (directive|config)|` +
+	saysBadConfig = lazyregexp.New(`(?i)\[emerg\]|unknown (directive|option|key|field|setting|variable)|unrecognized|invalid |bad (directive|config)|` +
 		`syntax ?error|unexpected |pars(e|ing) ?error|(failed to|cannot|could not|error) (pars|unmarshal|decod)|config(uration)?( file)? error|` +
 		`DecodeError|yaml|configparser\.|IndentationError`)
-	configFile     = regexp.MustCompile(`^/etc/|\.(conf|cfg|cnf|ini|env|ya?ml|toml|json|xml|properties)$`)
-	saysCannotLoad = regexp.MustCompile(`(?i)could not load|contains errors`)
-	onlyContext    = regexp.MustCompile(`^[^\n]*CONTEXT:\W*$`)
-	lineNumber     = regexp.MustCompile(`(?i)\bline:? (\d+)`)
+	configFile     = lazyregexp.New(`^/etc/|\.(conf|cfg|cnf|ini|env|ya?ml|toml|json|xml|properties)$`)
+	saysCannotLoad = lazyregexp.New(`(?i)could not load|contains errors`)
+	onlyContext    = lazyregexp.New(`^[^\n]*CONTEXT:\W*$`)
+	lineNumber     = lazyregexp.New(`(?i)\bline:? (\d+)`)
 )
 
 // badConfig explains a unit that refuses its configuration, with the file and the line where its words give them.

@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"hermes-sre/internal/host"
@@ -13,11 +12,12 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const renewCertificate = "Renew the certificate, and find out why that did not happen by itself."
 
-var certificateFile = regexp.MustCompile(`\.(pem|crt|cer|cert)$`)
+var certificateFile = lazyregexp.New(`\.(pem|crt|cer|cert)$`)
 
 // badCertificate compares the certificate that is served with the one on disk: a renewal does nothing until it is loaded.
 func badCertificate(s *scene, at visit) *candidate {

@@ -3,7 +3,6 @@ package diagnose
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -203,4 +203,4 @@ func (s *scene) unloadedEdit(name string) string {
 }
 
 // Other files in /etc, and JSON or YAML beside a program, are as often state that the service itself writes.
-var settingsFile = regexp.MustCompile(`^/etc/.*(\.(conf|cfg|cnf|ini|env|ya?ml|toml|json|properties)$|/sites-)|^/etc/default/`)
+var settingsFile = lazyregexp.New(`^/etc/.*(\.(conf|cfg|cnf|ini|env|ya?ml|toml|json|properties)$|/sites-)|^/etc/default/`)

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -100,7 +100,7 @@ func narrow(lines []survey.Line, keep func(survey.Line) bool) []survey.Line {
 }
 
 // newest returns the last line that matches. In a stack trace only the deciding line counts: the rest is source code.
-func newest(lines []survey.Line, pattern *regexp.Regexp) (survey.Line, bool) {
+func newest(lines []survey.Line, pattern *lazyregexp.Regexp) (survey.Line, bool) {
 	for _, line := range slices.Backward(lines) {
 		if pattern.MatchString(logs.Deciding(line.Entry).Line) {
 			return line, true
@@ -110,7 +110,7 @@ func newest(lines []survey.Line, pattern *regexp.Regexp) (survey.Line, bool) {
 }
 
 // complains reports whether a unit died saying something.
-func (s *scene) complains(unit string, pattern *regexp.Regexp) bool {
+func (s *scene) complains(unit string, pattern *lazyregexp.Regexp) bool {
 	death := s.deathOf(unit)
 	if death == nil {
 		return false

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -84,7 +84,7 @@ func (s *scene) testConfigOf(instance program.Instance) program.ConfigVerdict {
 	return instance.TestConfigInside(s.ctx, s.Survey, s.Config.ContainerSocket)
 }
 
-var saysReloadFailed = regexp.MustCompile(`^Reload failed for `)
+var saysReloadFailed = lazyregexp.New(`^Reload failed for `)
 
 // watchReloads looks for a reload that failed since the files last changed. It reads no log while the server has loaded them.
 func (s *scene) watchReloads(server *Server, watch *configWatch) {

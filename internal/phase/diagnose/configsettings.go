@@ -5,9 +5,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
-var sectionHeader = regexp.MustCompile(`^\[(.+)\]$`)
+var sectionHeader = lazyregexp.New(`^\[(.+)\]$`)
 
 // InConfig is the Read of a remedy whose setting is a line of a unit's config, or an option on its command line.
 // In a program with pools, it reads the pool at fault.

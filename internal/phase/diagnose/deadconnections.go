@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,11 +12,12 @@ import (
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var (
 	// saysDeadConnection holds the ways in which client libraries report a connection that was open once.
-	saysDeadConnection = regexp.MustCompile(`(?i)` + strings.Join([]string{
+	saysDeadConnection = lazyregexp.New(`(?i)` + strings.Join([]string{
 		`\b(conn(ection)?|channel|client|cursor|socket|stream|topology)( is| was| has| has been)?( already)? (closed|lost|killed|terminated)`,
 		`closed (the|network) connection|(connection|channel) is (not open|in closed state)|(bad|invalid|broken|lost|closed) connection`,
 		`already ?closed|terminating connection due to|no connection to the server|not queryable|gone away|went away`,
@@ -27,7 +27,7 @@ var (
 		`(connection|channel)WrongState|StreamLost|CONNECTION_(LOST|FORCED)|topology was destroyed`,
 	}, "|"))
 	// saysBrokenSocket may as well be about a visitor's connection.
-	saysBrokenSocket = regexp.MustCompile(`(?i)broken ?pipe|\bEPIPE\b|connection ?reset|ECONNRESET|write after end|unexpected EOF|\bEOFError`)
+	saysBrokenSocket = lazyregexp.New(`(?i)broken ?pipe|\bEPIPE\b|connection ?reset|ECONNRESET|write after end|unexpected EOF|\bEOFError`)
 )
 
 // recentRestart is how long a server's start counts as the onset of a fault, where no history tells when that was.

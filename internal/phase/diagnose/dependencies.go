@@ -3,23 +3,23 @@ package diagnose
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // maxDependencies bounds the addresses that are followed from one unit.
 const maxDependencies = 8
 
 var (
-	saysRefused = regexp.MustCompile(`(?i)connection refused|ECONNREFUSED|connect\(\) (to \S+ )?failed|no live upstreams`)
-	saysSlow    = regexp.MustCompile(`(?i)timed ?out|timeout|\btime out|ETIMEDOUT|deadline exceeded`)
-	saysCutOff  = regexp.MustCompile(`(?i)unreachable|no route|name or service not known|name resolution|no such host|UnknownHost|\bENOTFOUND|EAI_AGAIN|getaddrinfo|could not (resolve|translate) host`)
-	saysNetwork = regexp.MustCompile(`(?i)connect|upstream|broken pipe|ECONN|\bHTTP Error|status(code)?\W+5\d\d|\bsocket\b|\bdial\b`)
+	saysRefused = lazyregexp.New(`(?i)connection refused|ECONNREFUSED|connect\(\) (to \S+ )?failed|no live upstreams`)
+	saysSlow    = lazyregexp.New(`(?i)timed ?out|timeout|\btime out|ETIMEDOUT|deadline exceeded`)
+	saysCutOff  = lazyregexp.New(`(?i)unreachable|no route|name or service not known|name resolution|no such host|UnknownHost|\bENOTFOUND|EAI_AGAIN|getaddrinfo|could not (resolve|translate) host`)
+	saysNetwork = lazyregexp.New(`(?i)connect|upstream|broken pipe|ECONN|\bHTTP Error|status(code)?\W+5\d\d|\bsocket\b|\bdial\b`)
 )
 
 // troubleIn reads how a dependency looked to the service that complains of it. It reports false for a line about anything else.

@@ -1,17 +1,17 @@
 package diagnose
 
 import (
-	"regexp"
 	"slices"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // systemd logs this for `systemctl kill`.
-var saysKillWasRequested = regexp.MustCompile(`SIGKILL to main process .* on client request`)
+var saysKillWasRequested = lazyregexp.New(`SIGKILL to main process .* on client request`)
 
 func (d *death) killRequest() (survey.Line, bool) { return newest(d.manager, saysKillWasRequested) }
 

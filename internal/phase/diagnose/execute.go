@@ -6,20 +6,20 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // systemd exits with a status in this range when it cannot set the process up.
 const firstSetUpStatus, lastSetUpStatus = 200, 245
 
 var (
-	saysSetUpFailed = regexp.MustCompile(`Failed (at step|to (load environment|locate executable|execute|determine|run '|spawn))|Changing to the requested`)
-	saysNoCommand   = regexp.MustCompile(`(?i)command not found|: not found$|\benv: .*No such file|bad interpreter|can't open file`)
+	saysSetUpFailed = lazyregexp.New(`Failed (at step|to (load environment|locate executable|execute|determine|run '|spawn))|Changing to the requested`)
+	saysNoCommand   = lazyregexp.New(`(?i)command not found|: not found$|\benv: .*No such file|bad interpreter|can't open file`)
 )
 
 // cannotExecute explains a unit whose program never ran.

@@ -2,20 +2,20 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
 // beforeHostCrash is how much of the kernel's log before a crash may bear on it.
 const beforeHostCrash = 5 * time.Minute
 
-var saysKernelTrouble = regexp.MustCompile(
+var saysKernelTrouble = lazyregexp.New(
 	`(?i)kernel panic|\bOops\b|\bBUG:|lockup|blocked for more than|out of memory|hardware error|critical temperature|I/O error`)
 
 // hostCrashFinding needs no walk, and has no plan: the machine is back, and whatever did not come back has its own symptom.

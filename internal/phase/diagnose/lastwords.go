@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -23,13 +23,13 @@ const (
 
 var (
 	// A server outlives the errors of one session or request, even those that it calls fatal.
-	aboutOneClient = regexp.MustCompile(`\[\d+\] \S+@\S+ (FATAL|ERROR):|, client: |\[client \S+\]|Aborted connection \d+`)
-	saysShutdown   = regexp.MustCompile(`(?i)shut|stop|clos|exit|terminat|destroy|clean|drain|flush|bye`)
-	saysFatal      = regexp.MustCompile(`(?i)\b(fatal|emerg|crit(ical)?|panic)\b`)
+	aboutOneClient = lazyregexp.New(`\[\d+\] \S+@\S+ (FATAL|ERROR):|, client: |\[client \S+\]|Aborted connection \d+`)
+	saysShutdown   = lazyregexp.New(`(?i)shut|stop|clos|exit|terminat|destroy|clean|drain|flush|bye`)
+	saysFatal      = lazyregexp.New(`(?i)\b(fatal|emerg|crit(ical)?|panic)\b`)
 	// saysOnlyThatItFailed matches a closing line whose reason is in an earlier one.
-	saysOnlyThatItFailed = regexp.MustCompile(`(?i)((initiali[sz]ation|start-?up|test|action '\w+') failed|` +
+	saysOnlyThatItFailed = lazyregexp.New(`(?i)((initiali[sz]ation|start-?up|test|action '\w+') failed|` +
 		`(failed|unable) to (start|load|initiali[sz]e)|could not (load|start)|\b(aborting|exiting|giving up|shutting down)\b)[^:]*$`)
-	detailLabel = regexp.MustCompile(`^(?:\[\d+\] (?:\S+@\S+ )?)?((?:DETAIL|CONTEXT|Reason):.*)`)
+	detailLabel = lazyregexp.New(`^(?:\[\d+\] (?:\S+@\S+ )?)?((?:DETAIL|CONTEXT|Reason):.*)`)
 )
 
 // joinDetails makes one line of a message that a program spread over several, so that the reason is not lost.

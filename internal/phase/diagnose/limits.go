@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/detect"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 	raiseDescriptorLimit = "Raise LimitNOFILE= in its unit, run `systemctl daemon-reload`, and restart it."
 )
 
-var saysNoDescriptor = regexp.MustCompile(`(?i)too many open files|\bEMFILE`)
+var saysNoDescriptor = lazyregexp.New(`(?i)too many open files|\bEMFILE`)
 
 // descriptorsExhausted tells a leak, which a restart relieves, from a limit that is too low, which it does not.
 func descriptorsExhausted(s *scene, at visit) *candidate {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"hermes-sre/internal/host/knowngood"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // This file tells whether the evidence of a fault mentions a change.
@@ -31,8 +32,8 @@ func (f fault) told() string {
 }
 
 var (
-	settingWord = regexp.MustCompile(`[\w./:@-]+`)
-	wordScheme  = regexp.MustCompile(`^(?:[a-z]+://)?(?:unix:)?`)
+	settingWord = lazyregexp.New(`[\w./:@-]+`)
+	wordScheme  = lazyregexp.New(`^(?:[a-z]+://)?(?:unix:)?`)
 )
 
 // distinctiveWords lists the names and values in a line that are unlikely to be in a log by chance.
@@ -49,7 +50,7 @@ func distinctiveWords(line string) (words []string) {
 	return words
 }
 
-var portNumber = regexp.MustCompile(`^\d{4,5}$`)
+var portNumber = lazyregexp.New(`^\d{4,5}$`)
 
 func isPortNumber(word string) bool { return portNumber.MatchString(word) }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,9 +11,10 @@ import (
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
-var saysNoLibrary = regexp.MustCompile(`error while loading shared libraries|cannot open shared object|version .GLIBC|symbol lookup error|` +
+var saysNoLibrary = lazyregexp.New(`error while loading shared libraries|cannot open shared object|version .GLIBC|symbol lookup error|` +
 	`ModuleNotFoundError|ImportError|Cannot find (module|package)|MODULE_NOT_FOUND|ClassNotFoundException|NoClassDefFoundError|` +
 	`UnsupportedClassVersionError|Unable to access jarfile|cannot load such file`)
 
@@ -27,8 +27,8 @@ func missingLibrary(s *scene, at visit) *candidate {
 }
 
 var (
-	saysUnset    = regexp.MustCompile(`(?i)\b(missing|required|undefined|unset|unbound variable|not (set|defined|provided|configured)|must be (set|provided)|could not resolve placeholder)\b`)
-	namesSetting = regexp.MustCompile(`[A-Za-z0-9]_[A-Z][A-Z0-9]+\b|(?i:\b(env|environment|variable|setting|placeholder|config(uration)? (key|option|value))\b)`)
+	saysUnset    = lazyregexp.New(`(?i)\b(missing|required|undefined|unset|unbound variable|not (set|defined|provided|configured)|must be (set|provided)|could not resolve placeholder)\b`)
+	namesSetting = lazyregexp.New(`[A-Za-z0-9]_[A-Z][A-Z0-9]+\b|(?i:\b(env|environment|variable|setting|placeholder|config(uration)? (key|option|value))\b)`)
 )
 
 func missingSetting(s *scene, at visit) *candidate {
@@ -42,7 +42,7 @@ func missingSetting(s *scene, at visit) *candidate {
 	return nil
 }
 
-var saysNoFile = regexp.MustCompile(`(?i)no such file or directory|ENOENT|(FileNotFound|NoSuchFile)Exception`)
+var saysNoFile = lazyregexp.New(`(?i)no such file or directory|ENOENT|(FileNotFound|NoSuchFile)Exception`)
 
 // missingFile explains an error about a file that really is not there. A missing socket file is a dependency that is down.
 func missingFile(s *scene, at visit) *candidate {

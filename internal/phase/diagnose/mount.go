@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"time"
 
 	"hermes-sre/internal/host"
@@ -10,6 +9,7 @@ import (
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/detect"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // noRoom is the share, in percent, at which writes fail whatever the threshold says.
@@ -43,7 +43,7 @@ func stuckMount(s *scene, at visit) *candidate {
 	}
 }
 
-var saysDeviceError = regexp.MustCompile(`(?i)I/O error|aborting journal|remounting filesystem read-only|-fs error|forced readonly|corruption|shutting down filesystem`)
+var saysDeviceError = lazyregexp.New(`(?i)I/O error|aborting journal|remounting filesystem read-only|-fs error|forced readonly|corruption|shutting down filesystem`)
 
 // readOnlyMount has no plan: the kernel does this to protect the data, and remounting would undo that.
 func readOnlyMount(s *scene, at visit) *candidate {

@@ -2,21 +2,21 @@ package diagnose
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // readUpTo holds the time up to which a health check has searched the log for each pattern.
-type readUpTo map[*regexp.Regexp]time.Time
+type readUpTo map[*lazyregexp.Regexp]time.Time
 
 // NewLines returns what matches a pattern among the lines that the server has logged since the last call, or else lately.
 // It reads little, so a health check can afford it. A line may come twice, since many logs give only whole seconds.
-func (v *Server) NewLines(pattern *regexp.Regexp) []survey.Line {
+func (v *Server) NewLines(pattern *lazyregexp.Regexp) []survey.Line {
 	read := Memory[readUpTo](v)
 	if *read == nil {
 		*read = readUpTo{}
@@ -30,7 +30,7 @@ func (v *Server) NewLines(pattern *regexp.Regexp) []survey.Line {
 }
 
 // linesSince reads the server's own log, and none of its access logs.
-func (v *Server) linesSince(since time.Time, pattern *regexp.Regexp) []survey.Line {
+func (v *Server) linesSince(since time.Time, pattern *lazyregexp.Regexp) []survey.Line {
 	s, main := v.scene, v.Processes[0]
 	if main.Started.After(since) {
 		since = main.Started

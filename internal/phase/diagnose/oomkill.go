@@ -3,7 +3,6 @@ package diagnose
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // This file finds out whether a unit lost a process for lack of memory. What shows that depends on the machine:
@@ -52,9 +52,9 @@ type oomKill struct {
 
 var (
 	// The second form is that of kernels before 5.0.
-	killedIn      = regexp.MustCompile(`task_memcg=([^,]*)|Task in (\S+) killed as a result of limit`)
-	limitOf       = regexp.MustCompile(`(?:oom_memcg=|as a result of limit of )([^,\s]+)`)
-	killedProcess = regexp.MustCompile(`Killed process (\d+) \(([^)]*)\)(?:.*anon-rss:(\d+)kB)?`)
+	killedIn      = lazyregexp.New(`task_memcg=([^,]*)|Task in (\S+) killed as a result of limit`)
+	limitOf       = lazyregexp.New(`(?:oom_memcg=|as a result of limit of )([^,\s]+)`)
+	killedProcess = lazyregexp.New(`Killed process (\d+) \(([^)]*)\)(?:.*anon-rss:(\d+)kB)?`)
 )
 
 // kernelKills reads the kernel's reports, each of which is a line about the cgroups and then one about the process.

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
-var saysDenied = regexp.MustCompile(`(?i)permission denied|EACCES|operation not permitted|AccessDeniedException|read-only file ?system|EROFS`)
+var saysDenied = lazyregexp.New(`(?i)permission denied|EACCES|operation not permitted|AccessDeniedException|read-only file ?system|EROFS`)
 
 func permissionDenied(s *scene, at visit) *candidate {
 	line, ok := newest(s.complaints(at), saysDenied)

@@ -3,13 +3,13 @@ package diagnose
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -20,9 +20,9 @@ const (
 
 // The kernel functions in which a thread sleeps for other reasons than a socket.
 var (
-	sleeps        = regexp.MustCompile(`nanosleep`)
-	locksFile     = regexp.MustCompile(`^(locks_lock_inode_wait|flock_lock|fcntl_setlk|posix_lock|__do_sys_flock)`)
-	locksInMemory = regexp.MustCompile(`futex|semtimedop`)
+	sleeps        = lazyregexp.New(`nanosleep`)
+	locksFile     = lazyregexp.New(`^(locks_lock_inode_wait|flock_lock|fcntl_setlk|posix_lock|__do_sys_flock)`)
+	locksInMemory = lazyregexp.New(`futex|semtimedop`)
 )
 
 // work is what most of a pool's workers are doing.

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"hermes-sre/internal/host"
@@ -10,9 +9,10 @@ import (
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
-var addressInUse = regexp.MustCompile(`(?i)address (already )?in use|EADDRINUSE`)
+var addressInUse = lazyregexp.New(`(?i)address (already )?in use|EADDRINUSE`)
 
 // portTaken explains a unit that cannot bind its port, and names what holds it.
 func portTaken(s *scene, at visit) *candidate {

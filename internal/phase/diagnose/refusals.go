@@ -2,17 +2,17 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // saysRefusal holds the words that many servers have in common. A program's own are among its facts.
-var saysRefusal = regexp.MustCompile(
+var saysRefusal = lazyregexp.New(
 	`(?i)max number of clients|too many (connections|clients)|read-only (transaction|replica)|index read-only|authentication failed`)
 
 // isRefusal reports whether a client's error says that a server turned it away.

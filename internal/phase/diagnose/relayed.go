@@ -1,21 +1,21 @@
 package diagnose
 
 import (
-	"regexp"
 	"strings"
 
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var (
 	// A web server logs what a FastCGI backend writes to stderr. These are the forms of nginx, Apache and Caddy.
-	relayOpening = regexp.MustCompile(`FastCGI sent in stderr: "|AH01071: Got error '|"body":"PHP message: `)
-	relayClosing = regexp.MustCompile(`" while reading .*|'(, referer: .*)?$|"[,}].*`)
-	relaySource  = regexp.MustCompile(`upstream: "fastcgi://([^"]+)"`)
+	relayOpening = lazyregexp.New(`FastCGI sent in stderr: "|AH01071: Got error '|"body":"PHP message: `)
+	relayClosing = lazyregexp.New(`" while reading .*|'(, referer: .*)?$|"[,}].*`)
+	relaySource  = lazyregexp.New(`upstream: "fastcgi://([^"]+)"`)
 	// PHP goes on with the request after these.
-	phpNotice = regexp.MustCompile(`\bPHP (Warning|Notice|Deprecated|Strict Standards):`)
-	phpFile   = regexp.MustCompile(` in (/\S+?)(?::\d+| on line \d+)`)
+	phpNotice = lazyregexp.New(`\bPHP (Warning|Notice|Deprecated|Strict Standards):`)
+	phpFile   = lazyregexp.New(` in (/\S+?)(?::\d+| on line \d+)`)
 )
 
 // isRelayed reports whether a proxy logged a line on behalf of its backend.

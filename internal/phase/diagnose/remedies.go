@@ -3,7 +3,6 @@ package diagnose
 import (
 	"context"
 	"iter"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/detect"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Remedy is one setting that keeps some kinds of fault from coming back.
@@ -156,7 +156,7 @@ func (r Remedy) check(server *Server, limits map[string]uint64) CheckedRemedy {
 	return checked
 }
 
-var isOff = regexp.MustCompile(`(?i)^(|-1|0[.0]*[a-z]*|no|off|false)$`)
+var isOff = lazyregexp.New(`(?i)^(|-1|0[.0]*[a-z]*|no|off|false)$`)
 
 // numberIn reads the digits that a value begins with. Any other value is zero.
 func numberIn(value string) uint64 {

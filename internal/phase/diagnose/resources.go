@@ -3,7 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -12,22 +11,23 @@ import (
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/phase/detect"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var (
-	saysNoSpace  = regexp.MustCompile(`(?i)no space left|ENOSPC|disk (is )?full|disk usage exceeded|not enough (disk )?space`)
-	saysReadOnly = regexp.MustCompile(`(?i)read-only file ?system|EROFS`)
-	saysInotify  = regexp.MustCompile(`(?i)inotify|file watchers|watch limit`)
-	saysNoPort   = regexp.MustCompile(`(?i)cannot assign requested address|EADDRNOTAVAIL`)
-	saysNoMemory = regexp.MustCompile(`(?i)cannot allocate memory|ENOMEM|\bMemoryError`)
-	saysNoTask   = regexp.MustCompile(`(?i)can't start new thread|pthread_create|unable to create (new )?native thread|fork.*(retry|temporarily unavailable)|failed to create new OS thread|BlockingIOError`)
-	saysDropping = regexp.MustCompile(`table full, dropping packet`)
+	saysNoSpace  = lazyregexp.New(`(?i)no space left|ENOSPC|disk (is )?full|disk usage exceeded|not enough (disk )?space`)
+	saysReadOnly = lazyregexp.New(`(?i)read-only file ?system|EROFS`)
+	saysInotify  = lazyregexp.New(`(?i)inotify|file watchers|watch limit`)
+	saysNoPort   = lazyregexp.New(`(?i)cannot assign requested address|EADDRNOTAVAIL`)
+	saysNoMemory = lazyregexp.New(`(?i)cannot allocate memory|ENOMEM|\bMemoryError`)
+	saysNoTask   = lazyregexp.New(`(?i)can't start new thread|pthread_create|unable to create (new )?native thread|fork.*(retry|temporarily unavailable)|failed to create new OS thread|BlockingIOError`)
+	saysDropping = lazyregexp.New(`table full, dropping packet`)
 )
 
 // aboutResources reports whether a line blames something that the whole machine shares.
 func aboutResources(text string) bool {
-	return slices.ContainsFunc([]*regexp.Regexp{saysNoSpace, saysReadOnly, saysInotify, saysNoPort, saysNoMemory, saysNoTask},
-		func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) })
+	return slices.ContainsFunc([]*lazyregexp.Regexp{saysNoSpace, saysReadOnly, saysInotify, saysNoPort, saysNoMemory, saysNoTask},
+		func(pattern *lazyregexp.Regexp) bool { return pattern.MatchString(text) })
 }
 
 // resourcesOf leads from a service to the shared resources that it complains of, or is seen to wait for.

@@ -3,7 +3,6 @@ package diagnose
 import (
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/detect"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // talkTimeout bounds one conversation of an explainer with its server.
@@ -119,7 +119,7 @@ func (v *Server) PeersOf(process host.Process) []host.Process { return v.scene.P
 
 // Log returns what the server has logged since it started and matches a pattern, at any level, oldest first.
 // For one that is down, it searches the end of its last run.
-func (v *Server) Log(pattern *regexp.Regexp) []survey.Line {
+func (v *Server) Log(pattern *lazyregexp.Regexp) []survey.Line {
 	if len(v.Processes) == 0 {
 		return narrow(v.scene.lastRunLines(v.at.to), func(line survey.Line) bool { return pattern.MatchString(line.Text) })
 	}
@@ -144,7 +144,7 @@ func (v *Server) Log(pattern *regexp.Regexp) []survey.Line {
 }
 
 // ClientLogs reports whether the client has lately logged an error that matches a pattern.
-func (v *Server) ClientLogs(pattern *regexp.Regexp) bool {
+func (v *Server) ClientLogs(pattern *lazyregexp.Regexp) bool {
 	matches := func(line survey.Line) bool { return pattern.MatchString(line.Text) }
 	return v.at.client.kind != probeNode && v.at.client != (node{}) && slices.ContainsFunc(v.scene.recentErrorsOf(v.at.client), matches)
 }
@@ -196,7 +196,7 @@ func (v *Server) Siblings() (siblings []program.Instance) {
 }
 
 // PlaceInConfig returns the file and the number of the last line of its unit's config that matches, or "".
-func (v *Server) PlaceInConfig(pattern *regexp.Regexp) (place string) {
+func (v *Server) PlaceInConfig(pattern *lazyregexp.Regexp) (place string) {
 	if v.at.to.kind == unitNode {
 		for where, line := range v.scene.ConfigLines(v.at.to.id) {
 			if pattern.MatchString(line) {

@@ -3,20 +3,20 @@ package diagnose
 import (
 	"cmp"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // One web server has many sites and serves many requests. This file tells which of them a probe is about.
 
 var (
 	// These are the ways in which nginx, Flask and Caddy name the request that an error belongs to.
-	loggedPath = regexp.MustCompile(`(?:request: "[A-Z]+ |Exception on |"uri":")(/[^\s"?]*)`)
-	loggedHost = regexp.MustCompile(`(?:, host: |"host":)"([^"]+)"`)
+	loggedPath = lazyregexp.New(`(?:request: "[A-Z]+ |Exception on |"uri":")(/[^\s"?]*)`)
+	loggedHost = lazyregexp.New(`(?:, host: |"host":)"([^"]+)"`)
 )
 
 // isAtFront reports whether a visit is to the server that the probe itself talks to.

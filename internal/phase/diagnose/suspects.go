@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"hermes-sre/internal/host/knowngood"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // This file picks, among all that differs from what ran well, the changes that bear on a fault. blame.go words them,
@@ -290,7 +290,7 @@ func (s *scene) followsFromChange(f fault) bool {
 	}, f.kind)
 }
 
-var siteAddress = regexp.MustCompile(`(?i)(?:\b(?:listen|bind|server_?name|ServerAlias)|<VirtualHost)\s[^;]+`)
+var siteAddress = lazyregexp.New(`(?i)(?:\b(?:listen|bind|server_?name|ServerAlias)|<VirtualHost)\s[^;]+`)
 
 // isOfAnotherSite reports whether a change to a web server has no part in serving the request that fails.
 func (s *scene) isOfAnotherSite(owner node, d knowngood.Difference, f fault) bool {

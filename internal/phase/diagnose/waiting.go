@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"hermes-sre/internal/host"
@@ -11,13 +10,14 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // The kernel functions in which a thread sleeps while it reads a socket: without a timeout, with one, and also in an event loop.
 var (
-	readsSocket = regexp.MustCompile(`^(wait_woken|sk_wait_data|unix_stream_(read|data_wait))`)
-	pollsSocket = regexp.MustCompile(`^(do_poll|do_sys_poll|poll_schedule_timeout)`)
-	polls       = regexp.MustCompile(`^(do_poll|do_sys_poll|poll_schedule_timeout|ep_poll|do_epoll_wait)`)
+	readsSocket = lazyregexp.New(`^(wait_woken|sk_wait_data|unix_stream_(read|data_wait))`)
+	pollsSocket = lazyregexp.New(`^(do_poll|do_sys_poll|poll_schedule_timeout)`)
+	polls       = lazyregexp.New(`^(do_poll|do_sys_poll|poll_schedule_timeout|ep_poll|do_epoll_wait)`)
 )
 
 // awaited lists the addresses that a stuck server may be waiting for. One that handles a request at a time makes

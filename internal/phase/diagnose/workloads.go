@@ -13,6 +13,7 @@ import (
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -66,7 +67,7 @@ func (s *scene) addLastWords(found *candidate, n node, d *death) (blamesOther bo
 	return s.blamesAnother(line)
 }
 
-var saysLogin = regexp.MustCompile(`(?i)auth|password`)
+var saysLogin = lazyregexp.New(`(?i)auth|password`)
 
 // blamesAnother leaves out a refused password, which is the caller's own mistake.
 func (s *scene) blamesAnother(line survey.Line) bool {

@@ -2,13 +2,12 @@
 package apache
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Program is Apache's httpd.
@@ -27,7 +26,7 @@ var Program = &software.Program{
 			Beside:   []string{"envvars"},
 			Includes: []string{"Include", "IncludeOptional", "LoadModule", "LoadFile"},
 			Roots:    []string{"-d", "ServerRoot"},
-			Reloaded: regexp.MustCompile(`resuming normal operations`),
+			Reloaded: lazyregexp.New(`resuming normal operations`),
 		},
 		StockTables: []string{"mime.conf", "autoindex.conf"},
 		Workers:     workers,
@@ -37,7 +36,7 @@ var Program = &software.Program{
 			Args:        []string{"-t"},
 			Drop:        []string{"start"},
 			DropOptions: []string{"-k"},
-			Complaint:   regexp.MustCompile(`Syntax error|Configuration error|Could not open configuration|:(?:emerg|crit)\]`),
+			Complaint:   lazyregexp.New(`Syntax error|Configuration error|Could not open configuration|:(?:emerg|crit)\]`),
 		},
 	},
 	Health:   health,

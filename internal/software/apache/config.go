@@ -5,12 +5,12 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/host/web"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const maxDepth = 20
@@ -149,8 +149,8 @@ func (p *configParser) apply(d web.Directive, depth int) (block web.Block) {
 }
 
 var (
-	variable = regexp.MustCompile(`\$\{\w+\}`)
-	word     = regexp.MustCompile(`"((?:[^"\\]|\\.)*)"|'([^']*)'|(\S+)`)
+	variable = lazyregexp.New(`\$\{\w+\}`)
+	word     = lazyregexp.New(`"((?:[^"\\]|\\.)*)"|'([^']*)'|(\S+)`)
 )
 
 // maxLine keeps variables that are defined by each other from growing without end.

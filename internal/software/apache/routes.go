@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/host/web"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // router turns the directives of a site into routes.
@@ -172,7 +172,7 @@ func members(in web.Scope, balancer string) (upstreams []web.Upstream) {
 }
 
 var (
-	proxyURL     = regexp.MustCompile(`^(?:(unix:[^|]+)\|)?(\w+)://([^/$%]*)(/[^$%?]*)?`)
+	proxyURL     = lazyregexp.New(`^(?:(unix:[^|]+)\|)?(\w+)://([^/$%]*)(/[^$%?]*)?`)
 	defaultPorts = map[string]uint16{"https": 443, "wss": 443, "h2": 443, "ajp": 8009, "fcgi": 8000}
 )
 
@@ -211,8 +211,8 @@ func redirects(all web.Block) (routes []web.Route) {
 }
 
 var (
-	proxyFlag    = regexp.MustCompile(`(?i)[\[,](?:P|proxy)[,\]]`)
-	redirectFlag = regexp.MustCompile(`(?i)[\[,](?:R|redirect)(?:=(\w+))?[,\]]`)
+	proxyFlag    = lazyregexp.New(`(?i)[\[,](?:P|proxy)[,\]]`)
+	redirectFlag = lazyregexp.New(`(?i)[\[,](?:R|redirect)(?:=(\w+))?[,\]]`)
 )
 
 // rewrites lists the rules of a site that proxy or redirect. Of their conditions, only tests of files are judged.

@@ -2,12 +2,12 @@ package apache
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/host/web"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // sites reads the virtual hosts. The main server is a site too, on the addresses that none of them has.
@@ -77,7 +77,7 @@ func (r router) site(in web.Scope, listens []web.Listen) web.Site {
 const commonFormat = `%h %l %u %t "%r" %>s %b`
 
 var (
-	logVariable = regexp.MustCompile(`%[!\d,]*[<>]?(?:\{[^}]*\})?[<>]?(?:\^\w\w|[a-zA-Z%])`)
+	logVariable = lazyregexp.New(`%[!\d,]*[<>]?(?:\{[^}]*\})?[<>]?(?:\^\w\w|[a-zA-Z%])`)
 	logFields   = map[string]web.Field{
 		"%r": web.Request, "%m": web.Method, "%U": web.Path, "%s": web.Status, "%>s": web.Status, "%V": web.Host,
 		"%{user-agent}i": web.UserAgent, "%{host}i": web.Host, "%h": web.Client, "%a": web.Client,

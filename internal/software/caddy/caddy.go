@@ -2,12 +2,11 @@
 package caddy
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Program is Caddy.
@@ -18,7 +17,7 @@ var Program = &software.Program{
 		Units:       []string{"caddy"},
 		Images:      []string{"caddy"},
 		Config: &survey.ConfigLayout{
-			Reloaded: regexp.MustCompile(`load complete`),
+			Reloaded: lazyregexp.New(`load complete`),
 			Options:  []string{"--config", "-config", "-c"},
 			Defaults: []string{"Caddyfile"},
 			Includes: []string{"import"},
@@ -30,7 +29,7 @@ var Program = &software.Program{
 			// With --resume, Caddy does not start from its file. The test refuses that flag, and so gives no verdict.
 			Drop:        []string{"run", "start", "--environ", "--watch"},
 			DropOptions: []string{"--pidfile", "--pingback"},
-			Complaint:   regexp.MustCompile(`^(?:Error|validate): `),
+			Complaint:   lazyregexp.New(`^(?:Error|validate): `),
 		},
 	},
 	Health: func(server *diagnose.Server) ([]diagnose.Trouble, error) {
@@ -40,6 +39,6 @@ var Program = &software.Program{
 }
 
 var upstreamFailures = diagnose.UpstreamFailures{
-	Any:     regexp.MustCompile(`"logger":"http\.(?:log\.error|handlers\.reverse_proxy)`),
-	OfCheck: regexp.MustCompile(`health_checker\.active","msg":"(?:HTTP request failed|unexpected status|status code out|response body failed)`),
+	Any:     lazyregexp.New(`"logger":"http\.(?:log\.error|handlers\.reverse_proxy)`),
+	OfCheck: lazyregexp.New(`health_checker\.active","msg":"(?:HTTP request failed|unexpected status|status code out|response body failed)`),
 }

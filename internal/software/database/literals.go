@@ -1,11 +1,11 @@
 package database
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/DataDog/go-sqllexer"
 
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -39,8 +39,8 @@ func WithoutLiterals(statement string, dbms sqllexer.DBMSType) string {
 }
 
 var (
-	beforeComment = regexp.MustCompile(`([^*])(/\*|--)`)
-	beforeQuote   = regexp.MustCompile(`([^\\"=(,])"`)
+	beforeComment = lazyregexp.New(`([^*])(/\*|--)`)
+	beforeQuote   = lazyregexp.New(`([^\\"=(,])"`)
 )
 
 // spacedOut puts a space before each comment, and before each of MySQL's values in double quotes. The lexer would take one

@@ -2,7 +2,6 @@ package database
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // How long a queue lasts before a health check reports it. One statement that waits for a backup, a report or a vacuum
@@ -21,7 +21,7 @@ const (
 )
 
 // GaveUpOnLock matches what a client logs when its server ends a wait for a lock.
-var GaveUpOnLock = regexp.MustCompile(`canceling statement due to (lock|statement) timeout|could not obtain lock on|Lock wait timeout exceeded`)
+var GaveUpOnLock = lazyregexp.New(`canceling statement due to (lock|statement) timeout|could not obtain lock on|Lock wait timeout exceeded`)
 
 // troubling lists the queues that are a fault whoever waits in them, less the waiters that expect to wait.
 func (l *Look) troubling() (queues []queue) {

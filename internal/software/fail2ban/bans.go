@@ -3,13 +3,13 @@ package fail2ban
 import (
 	"errors"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/phase/diagnose"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // bans holds the jails in which each address is banned.
@@ -19,8 +19,8 @@ const clientTimeout = 5 * time.Second
 
 var (
 	// The client prints Python: [{'sshd': ['192.0.2.7']}, {'shop': []}]
-	listedJail = regexp.MustCompile(`'([^']+)': \[([^\]]*)`)
-	loggedBan  = regexp.MustCompile(`NOTICE\s+\[([^\]]+)\] (?:Restore |Increase )?(Ban|Unban) (\S+)`)
+	listedJail = lazyregexp.New(`'([^']+)': \[([^\]]*)`)
+	loggedBan  = lazyregexp.New(`NOTICE\s+\[([^\]]+)\] (?:Restore |Increase )?(Ban|Unban) (\S+)`)
 )
 
 // currentBans asks the server. One before version 0.11.2 cannot list its bans, so its log is read.

@@ -2,12 +2,11 @@
 package gunicorn
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Program is gunicorn.
@@ -24,11 +23,11 @@ var Program = &software.Program{
 			IfBusy:  "Make the slow requests faster, or raise --workers or --threads as far as memory and CPUs allow.",
 		},
 		Messages: []program.Message{{
-			Pattern: regexp.MustCompile(`\[CRITICAL\] WORKER TIMEOUT \(pid:\d+\)`),
+			Pattern: lazyregexp.New(`\[CRITICAL\] WORKER TIMEOUT \(pid:\d+\)`),
 			Effect:  program.Overruns, Kind: cause.WorkerTimeout, Means: "has its workers killed for taking longer than --timeout",
 			Remedy: "Find what the requests wait for. If they need that long, raise gunicorn's --timeout, or move the work to a queue.",
 		}, {
-			Pattern: regexp.MustCompile(`(?:Reason: |HaltServer ')(?:Worker failed to boot|App failed to load)`),
+			Pattern: lazyregexp.New(`(?:Reason: |HaltServer ')(?:Worker failed to boot|App failed to load)`),
 			Effect:  program.PreventsStart, Kind: cause.BootFailed, Means: "has workers that fail to boot",
 			Remedy: "Fix the error, or go back to the previous release. gunicorn's --check-config shows it before a restart.",
 		}},

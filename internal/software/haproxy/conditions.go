@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hermes-sre/internal/host/web"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // rules reads the conditions of a frontend's rules, for its listeners with TLS or for those without.
@@ -69,8 +70,8 @@ func (r *rules) alternatives(words []string) [][]web.Condition {
 }
 
 var (
-	pathFetch = regexp.MustCompile(`^(?:path|url)(?:_(beg|end|reg|sub|dir))?(?:,lower)?$`)
-	hostFetch = regexp.MustCompile(`(?i)^(?:(?:req\.)?hdr(?:_(beg|end|reg|sub|dom))?\(host\)|ssl_fc_sni(?:_(end|reg))?)(?:,.*)?$`)
+	pathFetch = lazyregexp.New(`^(?:path|url)(?:_(beg|end|reg|sub|dir))?(?:,lower)?$`)
+	hostFetch = lazyregexp.New(`(?i)^(?:(?:req\.)?hdr(?:_(beg|end|reg|sub|dom))?\(host\)|ssl_fc_sni(?:_(end|reg))?)(?:,.*)?$`)
 )
 
 // anyOf joins the lines of one ACL, such as "path_beg /api". They must all test the path, or all the host name.

@@ -2,12 +2,12 @@ package haproxy
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/host/web"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // section is one part of the config, such as a backend.
@@ -70,8 +70,8 @@ func (s sections) find(name string, kinds ...string) section {
 }
 
 var (
-	wordPattern = regexp.MustCompile(`#.*|(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s"'#\\])+`)
-	partPattern = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'[^']*'|\\[ #"'\\]`)
+	wordPattern = lazyregexp.New(`#.*|(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s"'#\\])+`)
+	partPattern = lazyregexp.New(`"(?:[^"\\]|\\.)*"|'[^']*'|\\[ #"'\\]`)
 )
 
 // wordsOf splits a line. Variables count only between double quotes.

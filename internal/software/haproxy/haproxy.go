@@ -2,12 +2,11 @@
 package haproxy
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Program is HAProxy.
@@ -30,8 +29,8 @@ var Program = &software.Program{
 		ConfigTest: &program.ConfigTest{
 			Args:          []string{"-c"},
 			Drop:          []string{"-q"},
-			Complaint:     regexp.MustCompile(`^\[ALERT\]`),
-			ReloadFailure: regexp.MustCompile(`\[ALERT\][\s\d/]+\((\d+)\) : `),
+			Complaint:     lazyregexp.New(`^\[ALERT\]`),
+			ReloadFailure: lazyregexp.New(`\[ALERT\][\s\d/]+\((\d+)\) : `),
 		},
 	},
 	Explain:  explain,

@@ -3,7 +3,6 @@ package haproxy
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 	limitRemedy = "Raise that maxconn if the backends can take more. If they are slow, find out why first."
 )
 
-var timedOut = regexp.MustCompile(`(?i)timeout`)
+var timedOut = lazyregexp.New(`(?i)timeout`)
 
 func health(server *diagnose.Server) (troubles []diagnose.Trouble, err error) {
 	s, err := readStats(server)

@@ -3,13 +3,13 @@ package haproxy
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/host/web"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // sites makes a site of each frontend. One that listens both with and without TLS makes two, since its rules often tell them apart.
@@ -127,8 +127,8 @@ const (
 )
 
 var (
-	quotedVariable = regexp.MustCompile(`%\{[^}]*\+Q[^}]*\}(\[[^\]]*\]|[a-zA-Z]+)`)
-	logVariable    = regexp.MustCompile(`%(?:\{[^}]*\})?(?:\[[^\]]*\]|[a-zA-Z]+)`)
+	quotedVariable = lazyregexp.New(`%\{[^}]*\+Q[^}]*\}(\[[^\]]*\]|[a-zA-Z]+)`)
+	logVariable    = lazyregexp.New(`%(?:\{[^}]*\})?(?:\[[^\]]*\]|[a-zA-Z]+)`)
 	logFields      = map[string]web.Field{
 		"%r": web.Request, "%HM": web.Method, "%HU": web.Path, "%HP": web.Path, "%HPO": web.Path, "%ST": web.Status, "%ci": web.Client,
 	}

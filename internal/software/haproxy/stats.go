@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/phase/diagnose"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -126,7 +126,7 @@ func parseStats(answer io.Reader) (stats, error) {
 	return found, cmp.Or(lines.Err(), errors.New("HAProxy gave no table of statistics"))
 }
 
-var loggedState = regexp.MustCompile(`Server (\S+)/(\S+) is (UP|DOWN|going DOWN for maintenance)(?:, reason: (.*?), check duration)?`)
+var loggedState = lazyregexp.New(`Server (\S+)/(\S+) is (UP|DOWN|going DOWN for maintenance)(?:, reason: (.*?), check duration)?`)
 
 // loggedStates is what a health check has gathered from the log since a worker started.
 type loggedStates struct {

@@ -2,12 +2,11 @@
 package jvm
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const findTheLeak = "Find the leak in a dump from -XX:+HeapDumpOnOutOfMemoryError. If it needs that much, raise -Xmx."
@@ -28,7 +27,7 @@ var Program = &software.Program{
 				"Find the buffers that are not released. If it needs that much, raise -XX:MaxDirectMemorySize."),
 			// This is all that a thread can print when the heap has no room for a message.
 			{
-				Pattern: regexp.MustCompile(`java\.lang\.OutOfMemoryError thrown from the UncaughtExceptionHandler`),
+				Pattern: lazyregexp.New(`java\.lang\.OutOfMemoryError thrown from the UncaughtExceptionHandler`),
 				Effect:  program.Exhausts, Kind: cause.RuntimeExhausted, Means: "has run out of heap", Remedy: findTheLeak,
 			},
 		},
@@ -42,7 +41,7 @@ var Program = &software.Program{
 
 func outOfMemory(reasons, resource, remedy string) program.Message {
 	return program.Message{
-		Pattern: regexp.MustCompile(`java\.lang\.OutOfMemoryError: (?:` + reasons + `)`),
+		Pattern: lazyregexp.New(`java\.lang\.OutOfMemoryError: (?:` + reasons + `)`),
 		Effect:  program.Exhausts, Kind: cause.RuntimeExhausted, Means: "has run out of " + resource, Remedy: remedy,
 	}
 }

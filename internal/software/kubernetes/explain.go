@@ -3,7 +3,6 @@ package kubernetes
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"hermes-sre/internal/software/kubernetes/cluster"
 	"hermes-sre/internal/software/platform"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -24,8 +24,8 @@ import (
 const briefQuote = 146
 
 var (
-	saysLiveness   = regexp.MustCompile(`^(Liveness|Startup) probe`)
-	saysOverloaded = regexp.MustCompile(`(?i)too many requests|overloaded|queue (is )?full|max_children|load.?shed|shedding|statuscode: 429|` +
+	saysLiveness   = lazyregexp.New(`^(Liveness|Startup) probe`)
+	saysOverloaded = lazyregexp.New(`(?i)too many requests|overloaded|queue (is )?full|max_children|load.?shed|shedding|statuscode: 429|` +
 		`(worker|thread)s? (pool )?(is |are )?(exhausted|busy|saturated)`)
 )
 

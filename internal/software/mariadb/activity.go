@@ -6,13 +6,13 @@ import (
 	"hash/fnv"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/DataDog/go-sqllexer"
 
 	"hermes-sre/internal/software/database"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -32,9 +32,9 @@ const (
 
 var (
 	// dumpStatement is how the dump programs read a table.
-	dumpStatement = regexp.MustCompile(`^SELECT /\*!40001 SQL_NO_CACHE \*/`)
+	dumpStatement = lazyregexp.New(`^SELECT /\*!40001 SQL_NO_CACHE \*/`)
 	// waitingState is the state of a statement that waits for any lock but a row's.
-	waitingState = regexp.MustCompile(`^Waiting for (.*lock|table flush)$`)
+	waitingState = lazyregexp.New(`^Waiting for (.*lock|table flush)$`)
 )
 
 // session is the model's session, with what else the server says of it.

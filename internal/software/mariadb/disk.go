@@ -3,7 +3,6 @@ package mariadb
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software/database"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -38,22 +38,22 @@ var (
 
 var (
 	relayLogs = program.OwnFiles{
-		Name: "a relay log", Path: regexp.MustCompile(`relay[\w-]*\.\d{6,}$`),
+		Name: "a relay log", Path: lazyregexp.New(`relay[\w-]*\.\d{6,}$`),
 		Remedy: "Get the replica to apply them, after which it deletes them itself. Set relay_log_space_limit. Never delete them by hand.",
 	}
 	binaryLogs = program.OwnFiles{
-		Name: "a binary log", Path: regexp.MustCompile(`bin(log)?\.\d{6,}$`),
+		Name: "a binary log", Path: lazyregexp.New(`bin(log)?\.\d{6,}$`),
 		Remedy: "Once every replica has read them, run PURGE BINARY LOGS, and set binlog_expire_logs_seconds. Never delete them by hand.",
 	}
 	temporaryFiles = program.OwnFiles{
-		Name: "a temporary table", Path: regexp.MustCompile(`/(#sql[^/]*|#\d+|ibtmp1|temp_\d+\.ibt|M[YL][[:alnum:]]{6})$`),
+		Name: "a temporary table", Path: lazyregexp.New(`/(#sql[^/]*|#\d+|ibtmp1|temp_\d+\.ibt|M[YL][[:alnum:]]{6})$`),
 		Remedy: "Give the statement an index, or fewer rows to sort. Bound it with max_statement_time and tmp_disk_table_size " +
 			"(max_execution_time in MySQL), or point tmpdir at a larger disk. Only a restart shrinks ibtmp1.",
 	}
 
-	saysNoSpace = regexp.MustCompile(`(?i)disk is full|no space left`)
+	saysNoSpace = lazyregexp.New(`(?i)disk is full|no space left`)
 	// usesTemporary is the state of a statement that sorts, groups or copies a table.
-	usesTemporary = regexp.MustCompile(`(?i)tmp table|sort|altering|duplicates|repair`)
+	usesTemporary = lazyregexp.New(`(?i)tmp table|sort|altering|duplicates|repair`)
 )
 
 // errsOfAFullDisk are those of a query that cannot write its temporary table.

@@ -3,11 +3,11 @@ package mariadb
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/software/database"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -28,10 +28,10 @@ const (
 )
 
 // exclusiveStatement needs a table, or the whole server, to itself. While it waits, all that come after it wait too.
-var exclusiveStatement = regexp.MustCompile(`(?i)^\W*(alter|drop|truncate|rename|create|optimize|repair|lock|flush|backup)\b`)
+var exclusiveStatement = lazyregexp.New(`(?i)^\W*(alter|drop|truncate|rename|create|optimize|repair|lock|flush|backup)\b`)
 
 // shellProgram is a client that people and scripts take locks with. An application's pool seldom does.
-var shellProgram = regexp.MustCompile(`^(mysql|mariadb|mycli)$`)
+var shellProgram = lazyregexp.New(`^(mysql|mariadb|mycli)$`)
 
 func (c *conn) addRowWaits(byID map[int64]*session) {
 	table, suffix := "information_schema.innodb_lock_waits", "_trx_id"

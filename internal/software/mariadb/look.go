@@ -2,18 +2,18 @@ package mariadb
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"hermes-sre/internal/phase/detect"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software/database"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // nameHolders is the advice for a lock whose holder had to be guessed.
 const nameHolders = "The holder is a guess, so look before you end it. With the plugin metadata_lock_info, MariaDB says who holds a lock."
 
-var saysFull = regexp.MustCompile(`Too many connections|\(1040, '`)
+var saysFull = lazyregexp.New(`Too many connections|\(1040, '`)
 
 // look is one visit to a running server, over one connection.
 type look struct {

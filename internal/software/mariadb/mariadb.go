@@ -2,8 +2,6 @@
 package mariadb
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
@@ -11,17 +9,18 @@ import (
 	"hermes-sre/internal/phase/remediate"
 	"hermes-sre/internal/software"
 	"hermes-sre/internal/software/database"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const programName = "MariaDB or MySQL"
 
 var failedStatements = []program.Rejection{{
-	Pattern: regexp.MustCompile(`command denied to user `),
+	Pattern: lazyregexp.New(`command denied to user `),
 	Means:   "an account lacks a privilege in " + programName,
 	Remedy:  "Compare SHOW GRANTS for that account with the statement, and GRANT it the missing privilege.",
 }, {
 	// MySQL hands out the largest number of a type again, so there it shows as a duplicate.
-	Pattern: regexp.MustCompile(`Failed to read auto-increment value|\b167\b\W+Out of range value for column|` +
+	Pattern: lazyregexp.New(`Failed to read auto-increment value|\b167\b\W+Out of range value for column|` +
 		`Duplicate entry \W{1,2}(8388607|16777215|2147483647|4294967295)\W{1,2} for key \W{1,2}(\w+\.)?PRIMARY`),
 	Means: "a key in " + programName + " has run out of numbers",
 	Remedy: "Widen the AUTO_INCREMENT column, and those that refer to it, with ALTER TABLE … MODIFY … BIGINT, which copies the table. " +

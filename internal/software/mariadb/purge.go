@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"hermes-sre/internal/phase/remediate"
 	"hermes-sre/internal/software/database"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -33,7 +33,7 @@ const (
 var keepDays = config.Limit{Key: "keep_binlog_days", Default: 2, Lowest: 0.01, Highest: 3650}
 
 // plainName is a log's name that is safe to put in a statement.
-var plainName = regexp.MustCompile(`^[\w.-]+$`)
+var plainName = lazyregexp.New(`^[\w.-]+$`)
 
 // Purge has the server delete its old binary logs. A step is bound to the server's process, and To names the first log that stays.
 var Purge = remediate.Action{

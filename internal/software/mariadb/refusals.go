@@ -2,7 +2,6 @@ package mariadb
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // The faults that only these servers have.
@@ -34,7 +34,7 @@ var (
 
 // refusal is an error that the server gives its clients, and may log too.
 type refusal struct {
-	says *regexp.Regexp
+	says *lazyregexp.Regexp
 	kind cause.Kind
 	// summary follows the server's name. It is a template for the groups of says.
 	summary string
@@ -53,54 +53,54 @@ const name = quote + `([\w.%:/@$ -]*)` + quote
 const hostName = `([\w.:-]+)` + quote
 
 var refusals = []refusal{{
-	says: regexp.MustCompile(`Access denied for user ` + name + `@` + name + ` to database ` + name), kind: cause.LoginRefused,
+	says: lazyregexp.New(`Access denied for user ` + name + `@` + name + ` to database ` + name), kind: cause.LoginRefused,
 	summary: "denies the account '$1'@'$2' access to database $3",
 	remedy:  "GRANT the account its rights on that database again, or correct the name of the database in the client's settings.",
 }, {
-	says: regexp.MustCompile(`Access denied for user ` + name + `@` + name), kind: cause.LoginRefused,
+	says: lazyregexp.New(`Access denied for user ` + name + `@` + name), kind: cause.LoginRefused,
 	summary: "refuses the login of '$1'@'$2' (access denied)", detail: (*conn).whyDenied,
 	remedy: "Make the client's settings agree with the account, or set the account right with ALTER USER or CREATE USER.",
 }, {
-	says: regexp.MustCompile(`this account is locked`), kind: cause.LoginRefused,
+	says: lazyregexp.New(`this account is locked`), kind: cause.LoginRefused,
 	summary: "refuses its client's login, since the account is locked",
 	remedy:  "If the lock was not meant, run ALTER USER … ACCOUNT UNLOCK.",
 }, {
-	says: regexp.MustCompile(`Your password has expired|You must (?:SET PASSWORD|reset your password)`), kind: cause.LoginRefused,
+	says: lazyregexp.New(`Your password has expired|You must (?:SET PASSWORD|reset your password)`), kind: cause.LoginRefused,
 	summary: "refuses its client, since the account's password has expired",
 	remedy:  "Set a new password with ALTER USER, and exempt a service's account from default_password_lifetime: PASSWORD EXPIRE NEVER.",
 }, {
-	says: regexp.MustCompile(`Unknown database ` + name), kind: cause.LoginRefused,
+	says: lazyregexp.New(`Unknown database ` + name), kind: cause.LoginRefused,
 	summary: "refuses its client's login, since it has no database $1",
 	remedy:  "Correct the name of the database in the client's settings, or restore the database.",
 }, {
-	says: regexp.MustCompile(hostName + ` is not allowed to connect to this (?:MariaDB|MySQL)`), kind: cause.LoginRefused,
+	says: lazyregexp.New(hostName + ` is not allowed to connect to this (?:MariaDB|MySQL)`), kind: cause.LoginRefused,
 	summary: "refuses every login from $1, since no account is for that host",
 	remedy:  "Create the account for the client's address with CREATE USER. With skip_name_resolve, a host name in an account matches nothing.",
 }, {
-	says: regexp.MustCompile(hostName + ` is blocked because of many connection errors`), kind: BlockedHost,
+	says: lazyregexp.New(hostName + ` is blocked because of many connection errors`), kind: BlockedHost,
 	summary: "has blocked the host $1, after too many connections from there broke off before the login",
 	detail: func(c *conn, _ []string) (string, bool) {
 		return "max_connect_errors = " + c.settings["max_connect_errors"], true
 	},
 	remedy: "Run `mysqladmin flush-hosts`. Then make the port check on that host log in, or raise max_connect_errors.",
 }, {
-	says: regexp.MustCompile(`running with the --(?:super-)?read-only`), kind: cause.ReadOnlyServer,
+	says: lazyregexp.New(`running with the --(?:super-)?read-only`), kind: cause.ReadOnlyServer,
 	summary: "is read-only, so it refuses its client's writes", detail: (*conn).whyReadOnly,
 	remedy: "If it is a replica, point the client at the primary. Otherwise run SET GLOBAL read_only = OFF, and take read_only out of its config.",
 }, {
-	says: regexp.MustCompile(`(?:Table|Index for table) ` + name + ` is (?:marked as crashed|corrupt)|Incorrect key file for table ` + name),
+	says: lazyregexp.New(`(?:Table|Index for table) ` + name + ` is (?:marked as crashed|corrupt)|Incorrect key file for table ` + name),
 	kind: CrashedTable, summary: "cannot use the table $1$2, which has crashed or is corrupt",
 	remedy: "Copy the table's files, and then run REPAIR TABLE. Set myisam_recover_options = BACKUP,FORCE, " +
 		"or move the table to InnoDB, which survives a crash.",
 }}
 
 // anyRefusal matches each of those, and the refusals that the sessions explain.
-var anyRefusal = func() *regexp.Regexp {
-	patterns := []string{saysFull.String(), `'max_user_connections|Lock wait timeout exceeded`}
+var anyRefusal = func() *lazyregexp.Regexp {
+	patterns := []*lazyregexp.Regexp{saysFull, lazyregexp.New(`'max_user_connections|Lock wait timeout exceeded`)}
 	for _, r := range refusals {
-		patterns = append(patterns, r.says.String())
+		patterns = append(patterns, r.says)
 	}
-	return regexp.MustCompile(strings.Join(patterns, "|"))
+	return lazyregexp.AnyOf(patterns...)
 }()
 
 // explainComplaint explains the error that the client has logged.
@@ -145,7 +145,7 @@ func (l *look) explainLog() *diagnose.Fault {
 }
 
 // ownLogin matches the accounts that a greeting and a look try.
-var ownLogin = regexp.MustCompile(`for user '(hermes-sre'|(root|mysql)'@'localhost')`)
+var ownLogin = lazyregexp.New(`for user '(hermes-sre'|(root|mysql)'@'localhost')`)
 
 func (l *look) explainRefusal(line diagnose.Evidence) *diagnose.Fault {
 	for _, r := range refusals {

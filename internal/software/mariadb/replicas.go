@@ -3,13 +3,13 @@ package mariadb
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 	"hermes-sre/internal/text/redact"
 )
 
@@ -25,7 +25,7 @@ var (
 	// olderTerms gives MySQL's columns the names that they have in MariaDB.
 	olderTerms = strings.NewReplacer("replica_", "slave_", "source", "master")
 	// rowValues are the parts of a replica's error that quote a row or a statement.
-	rowValues = regexp.MustCompile(`(entry|value:?) '.*?'( for )|(Query): .*`)
+	rowValues = lazyregexp.New(`(entry|value:?) '.*?'( for )|(Query): .*`)
 )
 
 // replica is the server's link to one primary.

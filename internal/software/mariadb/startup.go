@@ -3,7 +3,6 @@ package mariadb
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"hermes-sre/internal/host"
@@ -11,6 +10,7 @@ import (
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -20,15 +20,15 @@ const (
 
 var (
 	// recoveryLine has the step or its progress in a group, unless it says that the server is ready.
-	recoveryLine = regexp.MustCompile(saysReady + `|((?:Starting crash recovery|Starting (?:final |a )?batch to recover|To recover:|` +
+	recoveryLine = lazyregexp.New(saysReady + `|((?:Starting crash recovery|Starting (?:final |a )?batch to recover|To recover:|` +
 		`Read redo log up to|Doing recovery:|Applying a batch of|Starting table crash recovery|Starting XA crash recovery|` +
 		`Aria engine: starting recovery|recovered pages:).*)`)
 
 	// badOption has the option's name in one of its groups.
-	badOption = regexp.MustCompile(`unknown (?:variable|option) '-*([\w.-]+)|while setting value '.*' to '([\w.-]+)'|` +
+	badOption = lazyregexp.New(`unknown (?:variable|option) '-*([\w.-]+)|while setting value '.*' to '([\w.-]+)'|` +
 		`Unknown suffix .* for variable '([\w.-]+)'|option '-*([\w.-]+)' (?:requires|cannot take) an argument`)
-	badSyntax = regexp.MustCompile(`(Found option without preceding group|Wrong [\w'! ]+?) in config file:? (\S+) at line:? (\d+)`)
-	startLine = regexp.MustCompile(strings.Join([]string{saysStarting, saysReady, badOption.String(), badSyntax.String()}, "|"))
+	badSyntax = lazyregexp.New(`(Found option without preceding group|Wrong [\w'! ]+?) in config file:? (\S+) at line:? (\d+)`)
+	startLine = lazyregexp.New(strings.Join([]string{saysStarting, saysReady, badOption.String(), badSyntax.String()}, "|"))
 )
 
 // explainRecovery finds a server that takes no connections yet, because it replays its log.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // ConnectionsUsedUp is a server that turns new clients away.
@@ -80,7 +80,7 @@ func read(server *diagnose.Server) (got reading, ok bool) {
 }
 
 // limitFlag allows for flags without a value before the c, as in -dc.
-var limitFlag = regexp.MustCompile(` (?:-[ACFLMSdkrv]*c ?|--conn-limit[= ])(\d+)`)
+var limitFlag = lazyregexp.New(` (?:-[ACFLMSdkrv]*c ?|--conn-limit[= ])(\d+)`)
 
 // limitIn finds the limit on the command line, which is the only place where memcached takes settings.
 func limitIn(command []string) string {

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"io"
 	"net"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Program is memcached.
@@ -33,7 +33,7 @@ var Program = &software.Program{
 	Causes:  cause.Table{ConnectionsUsedUp},
 }
 
-var saysFull = regexp.MustCompile(`\bToo many open connections\b`)
+var saysFull = lazyregexp.New(`\bToo many open connections\b`)
 
 // longestReply is many times the size of a real one.
 const longestReply = 64 << 10

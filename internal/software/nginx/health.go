@@ -2,19 +2,19 @@ package nginx
 
 import (
 	"fmt"
-	"regexp"
 	"time"
 
 	"hermes-sre/internal/host/web"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var (
-	upstreamFailures = diagnose.UpstreamFailures{Any: regexp.MustCompile(`(?:connect\(\).* failed|upstream timed out).*, upstream: "`)}
+	upstreamFailures = diagnose.UpstreamFailures{Any: lazyregexp.New(`(?:connect\(\).* failed|upstream timed out).*, upstream: "`)}
 	// The milder "are not enough, reusing connections" only closes idle ones.
-	outOfConnections = regexp.MustCompile(`\[alert\].* worker_connections are not enough`)
+	outOfConnections = lazyregexp.New(`\[alert\].* worker_connections are not enough`)
 )
 
 const (

@@ -2,12 +2,11 @@
 package nginx
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Program is nginx, or a server that is built from it.
@@ -31,8 +30,8 @@ var Program = &software.Program{
 		Sites:       sites,
 		ConfigTest: &program.ConfigTest{
 			Args:          []string{"-t"},
-			Complaint:     regexp.MustCompile(`\[emerg\]`),
-			ReloadFailure: regexp.MustCompile(`\[emerg\] (\d+)#\d+: `),
+			Complaint:     lazyregexp.New(`\[emerg\]`),
+			ReloadFailure: lazyregexp.New(`\[emerg\] (\d+)#\d+: `),
 			Writes:        []string{"pid", "access_log", "error_log", "*_temp_path", "*_cache_path"},
 		},
 	},

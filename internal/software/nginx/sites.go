@@ -3,13 +3,13 @@ package nginx
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/host/web"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // sites reads the server blocks of HTTP, and those that relay TCP.
@@ -95,7 +95,7 @@ func onlyReportsStatus(in web.Scope) bool {
 const combinedFormat = `$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent"`
 
 var (
-	variable  = regexp.MustCompile(`\$(?:\w+|\{\w+\})`)
+	variable  = lazyregexp.New(`\$(?:\w+|\{\w+\})`)
 	logFields = map[string]web.Field{
 		"request": web.Request, "request_method": web.Method, "request_uri": web.Path, "uri": web.Path, "document_uri": web.Path,
 		"status": web.Status, "http_user_agent": web.UserAgent, "host": web.Host, "http_host": web.Host, "remote_addr": web.Client,

@@ -2,12 +2,11 @@
 package nodejs
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const unblock = "Find the synchronous call or the loop with `node --cpu-prof` or --inspect, and move long work to worker_threads."
@@ -21,7 +20,7 @@ var Program = &software.Program{
 		IsRuntime:   true,
 		Workers:     &program.Workers{Setting: "its number of instances", EventLoop: true, IfStuck: unblock, IfBusy: unblock},
 		Messages: []program.Message{{
-			Pattern: regexp.MustCompile(`FATAL ERROR: .*Allocation failed - JavaScript heap out of memory`),
+			Pattern: lazyregexp.New(`FATAL ERROR: .*Allocation failed - JavaScript heap out of memory`),
 			Effect:  program.Exhausts, Kind: cause.RuntimeExhausted, Means: "has reached the heap limit of Node.js",
 			Remedy: "Find the leak with --heapsnapshot-near-heap-limit=1. If it needs that much, raise --max-old-space-size.",
 		}},

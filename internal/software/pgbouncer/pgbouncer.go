@@ -2,8 +2,6 @@
 package pgbouncer
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
@@ -11,14 +9,14 @@ import (
 	"hermes-sre/internal/software/database"
 	"hermes-sre/internal/software/pgbouncer/console"
 	"hermes-sre/internal/software/postgres"
-	"hermes-sre/internal/text/match"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // What PgBouncer tells a client that it turns away: for a limit of its own, or for want of a server.
 var (
-	saysFull     = regexp.MustCompile(`no more connections allowed`)
-	saysNoServer = regexp.MustCompile(`query_wait_timeout|pgbouncer cannot connect to server|server login has been failing|client_login_timeout`)
-	saysDisabled = regexp.MustCompile(`database \S+ is disabled|database does not allow connections`)
+	saysFull     = lazyregexp.New(`no more connections allowed`)
+	saysNoServer = lazyregexp.New(`query_wait_timeout|pgbouncer cannot connect to server|server login has been failing|client_login_timeout`)
+	saysDisabled = lazyregexp.New(`database \S+ is disabled|database does not allow connections`)
 )
 
 // Program is PgBouncer.
@@ -30,7 +28,7 @@ var Program = &software.Program{
 		Images:      []string{"pgbouncer"},
 		Holds:       program.Sessions,
 		Greet:       postgres.Greet,
-		Refusals:    match.AnyOf(saysFull, saysNoServer, saysDisabled),
+		Refusals:    lazyregexp.AnyOf(saysFull, saysNoServer, saysDisabled),
 		Ports:       []uint16{6432, 5432},
 	},
 	Explain: explain,

@@ -2,7 +2,6 @@ package pgbouncer
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Paused is a pooler that a person or a script has told to stop.
@@ -23,7 +23,7 @@ var Paused = cause.Kind{
 }
 
 // logsPause matches the commands that stop and start all databases, and those for one.
-var logsPause = regexp.MustCompile(`\b(PAUSE|SUSPEND|KILL|RESUME)(?: '([^']*)')? command issued`)
+var logsPause = lazyregexp.New(`\b(PAUSE|SUSPEND|KILL|RESUME)(?: '([^']*)')? command issued`)
 
 func (l *look) paused(p pool) *diagnose.Fault {
 	evidence := diagnose.Evidence{Source: "SHOW DATABASES", Text: p.String()}
@@ -67,12 +67,12 @@ func (l *look) disabled() *diagnose.Fault {
 
 var (
 	// logsServer matches what PgBouncer logs of its connections to servers, and the reason why a login failed.
-	logsServer = regexp.MustCompile(`\bS-0x\w+: (\S+)/\S+@(\S+) (closing because: .+?|new connection.*?)(?: \(age=\S+\))?$|` + logsReason.String())
-	logsReason = regexp.MustCompile(`server login failed: (.+)|(cannot do SCRAM authentication: .+)`)
-	logsFailed = regexp.MustCompile(`^closing because: (connect (failed|timeout)|login failed|failed to answer authreq|server DNS lookup failed|` +
+	logsServer = lazyregexp.New(`\bS-0x\w+: (\S+)/\S+@(\S+) (closing because: .+?|new connection.*?)(?: \(age=\S+\))?$|` + logsReason.String())
+	logsReason = lazyregexp.New(`server login failed: (.+)|(cannot do SCRAM authentication: .+)`)
+	logsFailed = lazyregexp.New(`^closing because: (connect (failed|timeout)|login failed|failed to answer authreq|server DNS lookup failed|` +
 		`server refused SSL|.*TLS.*|server conn crashed)`)
 	// rejectsLogin tells a server that will not have this login from one that takes none just now.
-	rejectsLogin = regexp.MustCompile(`authentication|pg_hba\.conf|does not exist|not permitted to log in|permission denied|authreq|SSL|TLS`)
+	rejectsLogin = lazyregexp.New(`authentication|pg_hba\.conf|does not exist|not permitted to log in|permission denied|authreq|SSL|TLS`)
 )
 
 // failureLasts covers the time between two attempts, which is server_login_retry, and the time that one may take.

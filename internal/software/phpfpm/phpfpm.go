@@ -2,13 +2,12 @@
 package phpfpm
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Program is php-fpm.
@@ -29,11 +28,11 @@ var Program = &software.Program{
 			Beside:   []string{"php.ini", "conf.d/*.ini", "php.d/*.ini"},
 			Includes: []string{"include"},
 			Roots:    []string{"--prefix", "-p"},
-			Reloaded: regexp.MustCompile(`reloading: execvp`),
+			Reloaded: lazyregexp.New(`reloading: execvp`),
 		},
 		ConfigTest: &program.ConfigTest{
 			Args:      []string{"--test"},
-			Complaint: regexp.MustCompile(`\] (?:ERROR|ALERT): |^PHP: .* in Unknown on line`),
+			Complaint: lazyregexp.New(`\] (?:ERROR|ALERT): |^PHP: .* in Unknown on line`),
 			Writes:    []string{"error_log", "slowlog", "access.log"},
 		},
 	},

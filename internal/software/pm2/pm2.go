@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -113,9 +113,9 @@ func stateOf(status string, past *history, down time.Duration) diagnose.ChildSta
 }
 
 var (
-	stopping = regexp.MustCompile(`Stopping app:.* id:(\d+)`)
-	starting = regexp.MustCompile(`App \[.*:(\d+)\] starting in`)
-	exited   = regexp.MustCompile(`App \[.*:(\d+)\] exited with code \[(\d+)\] via signal \[(\w+)\]`)
+	stopping = lazyregexp.New(`Stopping app:.* id:(\d+)`)
+	starting = lazyregexp.New(`App \[.*:(\d+)\] starting in`)
+	exited   = lazyregexp.New(`App \[.*:(\d+)\] exited with code \[(\d+)\] via signal \[(\w+)\]`)
 )
 
 // history is what the daemon's log says of one app. Its own count of restarts includes those that a person asked for.

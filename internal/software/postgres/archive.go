@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // ArchiveBehind is a server that keeps its write-ahead log until that has been archived.
@@ -61,10 +61,10 @@ func (c *conn) archive() (archive, error) {
 }
 
 var (
-	saysArchiveFailed = regexp.MustCompile(`archive command (failed with exit code \d+|was terminated by .*)`)
+	saysArchiveFailed = lazyregexp.New(`archive command (failed with exit code \d+|was terminated by .*)`)
 	// isServersOwn matches a line with one of the server's levels. Any other comes from a command that it runs.
-	isServersOwn = regexp.MustCompile(`\b(LOG|WARNING|ERROR|FATAL|PANIC|DETAIL|HINT|CONTEXT|STATEMENT):  ?\S`)
-	anyLine      = regexp.MustCompile(``)
+	isServersOwn = lazyregexp.New(`\b(LOG|WARNING|ERROR|FATAL|PANIC|DETAIL|HINT|CONTEXT|STATEMENT):  ?\S`)
+	anyLine      = lazyregexp.New(``)
 )
 
 // archiveFailure finds the last failure in the log, and what the command printed just before it.

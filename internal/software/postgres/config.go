@@ -12,7 +12,7 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
-	"hermes-sre/internal/text/match"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // mistake is a line of a config file that does not load.
@@ -66,8 +66,8 @@ const (
 )
 
 var (
-	saysReloading   = regexp.MustCompile(`received SIGHUP, reloading`)
-	saysNotReloaded = regexp.MustCompile(`\.conf was not reloaded|contains errors; (no|unaffected) changes were applied`)
+	saysReloading   = lazyregexp.New(`received SIGHUP, reloading`)
+	saysNotReloaded = lazyregexp.New(`\.conf was not reloaded|contains errors; (no|unaffected) changes were applied`)
 )
 
 // checkConfig reports a reload that failed. A mistake that nobody has tried to load may be an edit that is still under way.
@@ -76,7 +76,7 @@ func checkConfig(l *look) ([]diagnose.Trouble, error) {
 	if len(mistakes) == 0 {
 		return nil, err
 	}
-	reloads := l.Log(match.AnyOf(saysReloading, saysNotReloaded))
+	reloads := l.Log(lazyregexp.AnyOf(saysReloading, saysNotReloaded))
 	failed := len(reloads) > 0 && saysNotReloaded.MatchString(reloads[len(reloads)-1].Text)
 	if !failed && !l.IsOpen(troubleConfig) {
 		return nil, nil
@@ -129,14 +129,14 @@ func reportOverrides(l *look) (lines []string) {
 }
 
 var (
-	saysCannotLoad = regexp.MustCompile(`FATAL: +(configuration file "([^"]+)" contains errors|could not load \S*\.conf)`)
-	saysBadValue   = regexp.MustCompile(`(?:invalid value for|\S+(?: \w+)? is outside the valid range for|\bLOG: +) ?parameter "([\w.]+)".*`)
-	saysPlace      = regexp.MustCompile(`in file "([^"]+)" line (\d+)|line (\d+) of configuration file "([^"]+)"`)
-	saysReason     = regexp.MustCompile(`LOG: +(.*)`)
+	saysCannotLoad = lazyregexp.New(`FATAL: +(configuration file "([^"]+)" contains errors|could not load \S*\.conf)`)
+	saysBadValue   = lazyregexp.New(`(?:invalid value for|\S+(?: \w+)? is outside the valid range for|\bLOG: +) ?parameter "([\w.]+)".*`)
+	saysPlace      = lazyregexp.New(`in file "([^"]+)" line (\d+)|line (\d+) of configuration file "([^"]+)"`)
+	saysReason     = lazyregexp.New(`LOG: +(.*)`)
 	// saysOtherStart shows that an earlier complaint is not about the last start.
-	saysOtherStart = regexp.MustCompile(`starting PostgreSQL|database system is ready to accept|^Error: `)
+	saysOtherStart = lazyregexp.New(`starting PostgreSQL|database system is ready to accept|^Error: `)
 	// Debian's pg_ctlcluster reads the files itself, and may give up before the server is run.
-	saysBadLine = regexp.MustCompile(`invalid line (\d+) in (/\S+): `)
+	saysBadLine = lazyregexp.New(`invalid line (\d+) in (/\S+): `)
 )
 
 // explainDown explains a server that does not start because of its config.
@@ -171,7 +171,7 @@ func refusedConfig(server *diagnose.Server, attempt []survey.Line) *diagnose.Fau
 		// The server gives no line for a value that it does not accept.
 		if value := saysBadValue.FindStringSubmatch(line.Text); value != nil {
 			file := saysCannotLoad.FindStringSubmatch(attempt[len(attempt)-1].Text)[2]
-			place = cmp.Or(server.PlaceInConfig(regexp.MustCompile(`(?i)^`+regexp.QuoteMeta(value[1])+`\b`)), file)
+			place = cmp.Or(server.PlaceInConfig(lazyregexp.New(`(?i)^`+regexp.QuoteMeta(value[1])+`\b`)), file)
 			break
 		}
 	}

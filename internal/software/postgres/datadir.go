@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/phase/diagnose"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // dataDir reads a cluster's files, for a server that is down or cannot be asked.
@@ -31,7 +31,7 @@ func (l *look) runningDataDir() (dataDir, bool) {
 	return dir, detail.Directory != "" && dir.has("PG_VERSION")
 }
 
-var dataDirSetting = regexp.MustCompile(`(?:^data_directory\s*=?\s*'|^PGDATA=| -D ?)(/[^' ]+)`)
+var dataDirSetting = lazyregexp.New(`(?:^data_directory\s*=?\s*'|^PGDATA=| -D ?)(/[^' ]+)`)
 
 // dataDirOf finds the cluster whose log is in a directory. That may lie outside the cluster, at the end of a link.
 func (l *look) dataDirOf(use diagnose.DiskUse) (dataDir, bool) {
@@ -81,7 +81,7 @@ func (d dataDir) list(name string) (files []host.File) {
 }
 
 // segmentName is a timeline, and a position in two halves.
-var segmentName = regexp.MustCompile(`^[0-9A-F]{8}([0-9A-F]{8})([0-9A-F]{8})$`)
+var segmentName = lazyregexp.New(`^[0-9A-F]{8}([0-9A-F]{8})([0-9A-F]{8})$`)
 
 func (d dataDir) segments() []host.File {
 	return slices.DeleteFunc(d.list("pg_wal"), func(file host.File) bool { return !segmentName.MatchString(path.Base(file.Path)) })

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -13,6 +12,7 @@ import (
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // TemporaryFiles is a query that does not fit in memory.
@@ -29,12 +29,12 @@ const temporaryRemedy = "Set temp_file_limit, so that such a query fails before 
 
 var (
 	writeAheadLog = program.OwnFiles{
-		Name: "a write-ahead log", Path: regexp.MustCompile(`/pg_(wal|xlog)/|/[0-9A-F]{24}$`),
+		Name: "a write-ahead log", Path: lazyregexp.New(`/pg_(wal|xlog)/|/[0-9A-F]{24}$`),
 		Remedy: "Look for an abandoned replication slot or a failing archive_command. Never delete files from pg_wal.",
 	}
 	// The name of a temporary file, or of its directory, holds the PID of its session.
 	temporaryFile = program.OwnFiles{
-		Name: "a query's temporary file", Path: regexp.MustCompile(`/pgsql_tmp/pgsql_tmp(\d+)\.`), Remedy: temporaryRemedy,
+		Name: "a query's temporary file", Path: lazyregexp.New(`/pgsql_tmp/pgsql_tmp(\d+)\.`), Remedy: temporaryRemedy,
 	}
 )
 
@@ -154,7 +154,7 @@ func (l *look) explainTemporaryFiles(use diagnose.DiskUse) *diagnose.Fault {
 	return fault
 }
 
-var saysNoTemporarySpace = regexp.MustCompile(
+var saysNoTemporarySpace = lazyregexp.New(
 	`could not write [^:]*(pgsql_tmp|temporary file)[^:]*: No space left on device|temporary file size exceeds "?temp_file_limit`)
 
 // explainSpill is for a query that has failed, by when its files are gone.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"hermes-sre/internal/phase/remediate"
 	"hermes-sre/internal/software/database"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const dropSlotName = "drop_replication_slot"
@@ -34,7 +34,7 @@ var DropSlot = remediate.Action{
 const slotShape = "postgresql or a name from databases, and a slot's exact name, such as postgresql/old_replica"
 
 // slotTarget allows only the characters that the server does in a slot's name.
-var slotTarget = regexp.MustCompile(`^([^/*?\[]+)/([a-z0-9_]{1,63})$`)
+var slotTarget = lazyregexp.New(`^([^/*?\[]+)/([a-z0-9_]{1,63})$`)
 
 func namesSlot(entry string) string {
 	if !slotTarget.MatchString(entry) {

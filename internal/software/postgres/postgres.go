@@ -2,29 +2,27 @@
 package postgres
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/phase/remediate"
 	"hermes-sre/internal/software"
-	"hermes-sre/internal/text/match"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // saysFull matches what a client logs when a limit on connections keeps it out.
-var saysFull = regexp.MustCompile(`remaining connection slots are reserved|too many clients already|too many connections for (role|database)`)
+var saysFull = lazyregexp.New(`remaining connection slots are reserved|too many clients already|too many connections for (role|database)`)
 
-var saysTimedOut = regexp.MustCompile(`canceling statement due to (lock|statement) timeout`)
+var saysTimedOut = lazyregexp.New(`canceling statement due to (lock|statement) timeout`)
 
 var failedStatements = []program.Rejection{{
-	Pattern: regexp.MustCompile(`permission denied for (table|relation|(materialized )?view|sequence|schema|function|procedure) `),
+	Pattern: lazyregexp.New(`permission denied for (table|relation|(materialized )?view|sequence|schema|function|procedure) `),
 	Means:   "a role lacks a privilege in PostgreSQL",
 	Remedy: "GRANT the role its privilege on that object again, or give the object back to its owner. " +
 		"One that a restore or a migration made anew has lost its grants: ALTER DEFAULT PRIVILEGES prevents that.",
 }, {
-	Pattern: regexp.MustCompile(`nextval: reached (maximum|minimum) value of sequence`),
+	Pattern: lazyregexp.New(`nextval: reached (maximum|minimum) value of sequence`),
 	Means:   "a sequence in PostgreSQL has run out of numbers",
 	Remedy: "Widen the column and the sequence: ALTER TABLE … ALTER COLUMN … TYPE bigint, which locks and rewrites the table, " +
 		"and ALTER SEQUENCE … AS bigint. Do not restart the sequence at numbers that are in use.",
@@ -48,10 +46,10 @@ var Program = &software.Program{
 			Includes: []string{"include", "include_if_exists", "include_dir", "hba_file", "ident_file"},
 			Roots:    []string{"data_directory"}, // ALTER SYSTEM writes there, wherever the main file is
 			Ending:   ".conf",
-			Reloaded: regexp.MustCompile(`received SIGHUP, reloading`),
+			Reloaded: lazyregexp.New(`received SIGHUP, reloading`),
 		},
 		Greet: Greet,
-		Refusals: match.AnyOf(
+		Refusals: lazyregexp.AnyOf(
 			saysFull, saysTimedOut, saysHBARefuses, saysWrongLogin, saysNoAccount,
 			saysReadOnly, saysRecovering, saysWrappedAround, saysNoTemporarySpace,
 		),

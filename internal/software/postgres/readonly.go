@@ -3,13 +3,13 @@ package postgres
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
-var saysReadOnly = regexp.MustCompile(
+var saysReadOnly = lazyregexp.New(
 	`cannot execute [A-Za-z ()]+ (in a read-only transaction|during recovery)|cannot set transaction read-write mode`)
 
 // Our own session overrides the setting, so it is looked up where others get it from.
@@ -51,7 +51,7 @@ func (l *look) primary() (name string, isReplica bool) {
 	return cmp.Or(string(state.primary()), "its primary"), isReplica
 }
 
-var readOnlyLine = regexp.MustCompile(`^default_transaction_read_only\s*=?\s*'?(on|t|y|1)`)
+var readOnlyLine = lazyregexp.New(`^default_transaction_read_only\s*=?\s*'?(on|t|y|1)`)
 
 func (l *look) whereReadOnly() string {
 	if l.conn != nil {

@@ -3,7 +3,6 @@ package postgres
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,17 +13,18 @@ import (
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software/postgres/login"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // cannotConnectNow is the SQLSTATE of a server that is starting, recovering or stopping.
 const cannotConnectNow = "57P03"
 
 var (
-	saysRecovering = regexp.MustCompile(`the database system is (starting up|in recovery mode|not (yet )?accepting connections)`)
-	startupTitle   = regexp.MustCompile(`^postgres: (?:\S+: )?startup(?: process)?(?: +(recovering|waiting for) (\S+))?(?: waiting)? *$`)
-	saysProgress   = regexp.MustCompile(
+	saysRecovering = lazyregexp.New(`the database system is (starting up|in recovery mode|not (yet )?accepting connections)`)
+	startupTitle   = lazyregexp.New(`^postgres: (?:\S+: )?startup(?: process)?(?: +(recovering|waiting for) (\S+))?(?: waiting)? *$`)
+	saysProgress   = lazyregexp.New(
 		`(redo in progress|redo starts at|syncing data directory|resetting unlogged relations|checkpoint starting: end-of-recovery).*`)
-	saysWhyCrashed = regexp.MustCompile(
+	saysWhyCrashed = lazyregexp.New(
 		`\(PID \d+\) (was terminated by signal \d+|exited with exit code [2-9]).*|database system was (interrupted|not properly shut down).*`)
 )
 
@@ -60,7 +60,7 @@ func explainRecovery(l *look) *diagnose.Fault {
 			fault.Remedy = "Make sure that restore_command or the primary can supply that file. A replica takes queries only with hot_standby = on."
 		}
 	}
-	for _, pattern := range []*regexp.Regexp{saysProgress, saysWhyCrashed} {
+	for _, pattern := range []*lazyregexp.Regexp{saysProgress, saysWhyCrashed} {
 		if lines := l.Log(pattern); len(lines) > 0 {
 			fault.Evidence = append(fault.Evidence, diagnose.EvidenceOf(lines[len(lines)-1]))
 		}

@@ -1,12 +1,12 @@
 package postgres
 
 import (
-	"regexp"
 	"time"
 
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // refusal is an error that the server gives the client.
@@ -22,7 +22,7 @@ const recentRefusal = 2 * time.Minute
 
 // refusal finds an error in the client's complaint. For a client that logs nothing,
 // it looks whether the server logs that error when the failing request is repeated.
-func (l *look) refusal(pattern *regexp.Regexp) (refusal, bool) {
+func (l *look) refusal(pattern *lazyregexp.Regexp) (refusal, bool) {
 	if words := pattern.FindStringSubmatch(l.Client.Complaint); words != nil {
 		return refusal{words: words, confidence: incident.High}, true
 	}

@@ -10,29 +10,29 @@ import (
 
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
-	"hermes-sre/internal/text/match"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // A client that logs JSON puts a backslash before each quote.
 const quotedName = `\\?"([^"\\]*)\\?"`
 
 var (
-	saysHBARefuses = regexp.MustCompile(
+	saysHBARefuses = lazyregexp.New(
 		`(pg_hba\.conf rejects connection|no pg_hba\.conf entry) for host ` + quotedName + `, user ` + quotedName + `, database ` + quotedName +
 			`(, (?:no encryption|SSL off))?`)
-	saysWrongLogin = regexp.MustCompile(`\b(password|Peer|Ident|LDAP|PAM|GSSAPI|RADIUS|certificate) ` +
+	saysWrongLogin = lazyregexp.New(`\b(password|Peer|Ident|LDAP|PAM|GSSAPI|RADIUS|certificate) ` +
 		`authentication failed for user ` + quotedName + `|fe_sendauth: no password supplied`)
-	saysNoAccount = regexp.MustCompile(`\b(role|database) ` + quotedName +
+	saysNoAccount = lazyregexp.New(`\b(role|database) ` + quotedName +
 		` (does not exist|is not permitted to log in|is not currently accepting connections)|permission denied for database`)
 
 	// The server tells the client only that its login failed, and keeps the reason for the log.
-	saysWhyNoLogin = regexp.MustCompile(`(?:Role|User) "([^"]*)" (does not exist|has an expired password|has no password assigned)`)
-	saysRuleUsed   = regexp.MustCompile(`Connection matched (?:file "[^"]*"|pg_hba\.conf) line (\d+)`)
+	saysWhyNoLogin = lazyregexp.New(`(?:Role|User) "([^"]*)" (does not exist|has an expired password|has no password assigned)`)
+	saysRuleUsed   = lazyregexp.New(`Connection matched (?:file "[^"]*"|pg_hba\.conf) line (\d+)`)
 )
 
 // explainRejection explains a client that may not log in.
 func explainRejection(l *look) *diagnose.Fault {
-	refusal, ok := l.refusal(match.AnyOf(saysHBARefuses, saysWrongLogin, saysNoAccount))
+	refusal, ok := l.refusal(lazyregexp.AnyOf(saysHBARefuses, saysWrongLogin, saysNoAccount))
 	if !ok {
 		return nil
 	}
@@ -56,7 +56,7 @@ func explainRejection(l *look) *diagnose.Fault {
 
 // whyNoLogin reads the lines that follow a user's last failed login in the log.
 func (l *look) whyNoLogin(user string) (clause string) {
-	lines := l.Log(match.AnyOf(saysWrongLogin, saysWhyNoLogin, saysRuleUsed))
+	lines := l.Log(lazyregexp.AnyOf(saysWrongLogin, saysWhyNoLogin, saysRuleUsed))
 	for n, line := range slices.Backward(lines) {
 		failed := saysWrongLogin.FindStringSubmatch(line.Text)
 		if failed == nil || failed[2] != user {
@@ -118,7 +118,7 @@ func (l *look) ruleThatRejects(login attempt) string {
 			return fmt.Sprintf("%s:%d", rules[at].File, rules[at].Line)
 		}
 	}
-	return cmp.Or(l.PlaceInConfig(regexp.MustCompile(
+	return cmp.Or(l.PlaceInConfig(lazyregexp.New(
 		`^(local|host\w*)\s+\S*\b(all|`+regexp.QuoteMeta(login.database)+`)\b\S*\s+\S*\b(all|`+regexp.QuoteMeta(login.user)+`)\b[^#]*\sreject\b`)),
 		"a line of pg_hba.conf")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // late is the default of max_standby_streaming_delay, for which a query on a replica may hold up its replay.
@@ -59,9 +59,9 @@ func (s standby) primary() survey.Endpoint {
 const troubleReplication = "replication"
 
 var (
-	saysWhyNoStream = regexp.MustCompile(`(could not connect to the primary server|could not (receive data from|start) WAL stream|` +
+	saysWhyNoStream = lazyregexp.New(`(could not connect to the primary server|could not (receive data from|start) WAL stream|` +
 		`highest timeline \d+ of the primary|database system identifier differs|terminating walreceiver due to timeout).*`)
-	saysNoPrimary = regexp.MustCompile(`Connection refused|No route|timed out|timeout|No such file|unreachable`)
+	saysNoPrimary = lazyregexp.New(`Connection refused|No route|timed out|timeout|No such file|unreachable`)
 )
 
 // checkStandby compares a replica with the look before, since one that makes headway is neither broken nor stuck.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"hermes-sre/internal/software/database"
 	"hermes-sre/internal/software/pgbouncer/console"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Dialect is PostgreSQL's part of the model of sessions.
@@ -63,8 +63,8 @@ var awaited = map[string]string{
 }
 
 var (
-	backupName      = regexp.MustCompile(`(?i)^(pg_(dump|restore|basebackup|probackup)|pgbackrest|barman|wal-g)`)
-	backupStatement = regexp.MustCompile(`(?i)\bpg_(backup_start|start_backup|export_snapshot)\b|^COPY .* TO stdout`)
+	backupName      = lazyregexp.New(`(?i)^(pg_(dump|restore|basebackup|probackup)|pgbackrest|barman|wal-g)`)
+	backupStatement = lazyregexp.New(`(?i)\bpg_(backup_start|start_backup|export_snapshot)\b|^COPY .* TO stdout`)
 )
 
 func (row sessionRow) session() database.Session {

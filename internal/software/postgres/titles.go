@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software/database"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // title is what a client's backend shows of itself in the process table. Reading that needs no login.
@@ -24,7 +24,7 @@ type title struct {
 }
 
 // titleShape matches "postgres: 15/main: shop orders 127.0.0.1(40122) SELECT waiting", where the cluster's name is optional.
-var titleShape = regexp.MustCompile(`^postgres: (?:\S+: )?(\S+) (\S+) (\[local\]|\S+\(\d+\)) (.+?)( waiting)?$`)
+var titleShape = lazyregexp.New(`^postgres: (?:\S+: )?(\S+) (\S+) (\[local\]|\S+\(\d+\)) (.+?)( waiting)?$`)
 
 func titlesOf(machine host.Processes, processes []host.Process) (titles []title) {
 	for _, process := range processes {
@@ -125,7 +125,7 @@ func suspectHolders(sessions []database.Session) {
 	}
 }
 
-var limitLine = regexp.MustCompile(`(?m)(?:^\s*|-c ?|--)(max_connections|superuser_reserved_connections)\s*=?\s*'?(\d+)`)
+var limitLine = lazyregexp.New(`(?m)(?:^\s*|-c ?|--)(max_connections|superuser_reserved_connections)\s*=?\s*'?(\d+)`)
 
 // limitInConfig reads max_connections from the server's files and command line. If they disagree, or do not say,
 // only a refusal shows the limit.

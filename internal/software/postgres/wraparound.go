@@ -2,11 +2,11 @@ package postgres
 
 import (
 	"fmt"
-	"regexp"
 
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Wraparound is a server whose vacuums do not free old transaction ids.
@@ -82,7 +82,7 @@ func checkWraparound(l *look) ([]diagnose.Trouble, error) {
 	return []diagnose.Trouble{trouble}, nil
 }
 
-var saysWrappedAround = regexp.MustCompile(`database is not accepting commands.* to avoid wraparound`)
+var saysWrappedAround = lazyregexp.New(`database is not accepting commands.* to avoid wraparound`)
 
 func explainWraparound(l *look) *diagnose.Fault {
 	refuses := saysWrappedAround.MatchString(l.Client.Complaint)

@@ -2,7 +2,6 @@ package rabbitmq
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -11,7 +10,7 @@ import (
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/human"
-	"hermes-sre/internal/text/match"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Alarm is a broker that protects itself.
@@ -35,10 +34,10 @@ var remedies = map[string]string{
 }
 
 var (
-	alarmLine = regexp.MustCompile(`(disk|memory) resource limit alarm (set|cleared) on node '?([\w@.-]*\w)`)
+	alarmLine = lazyregexp.New(`(disk|memory) resource limit alarm (set|cleared) on node '?([\w@.-]*\w)`)
 	// figuresLine comes just before an alarm of the node itself.
-	figuresLine = regexp.MustCompile(`(?:insufficient\. Free bytes: |watermark set\. Memory used:)(\d+)(?:\. Limit: | allowed:)(\d+)`)
-	eitherLine  = match.AnyOf(alarmLine, figuresLine)
+	figuresLine = lazyregexp.New(`(?:insufficient\. Free bytes: |watermark set\. Memory used:)(\d+)(?:\. Limit: | allowed:)(\d+)`)
+	eitherLine  = lazyregexp.AnyOf(alarmLine, figuresLine)
 )
 
 // alarm blocks the publishers of every node of a cluster. Its gauge is zero if it is another node's.

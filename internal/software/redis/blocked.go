@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software/database"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // SlowCommand is a server whose one thread is taken.
@@ -95,7 +95,7 @@ func (l *look) sleeps() bool {
 	return strings.Contains(detail.WaitingIn, "nanosleep")
 }
 
-var saysSlowScript = regexp.MustCompile(`(?i)slow script detected`)
+var saysSlowScript = lazyregexp.New(`(?i)slow script detected`)
 
 // explainScript explains a server that answers every command with BUSY.
 func explainScript(l *look) *diagnose.Fault {
@@ -191,4 +191,4 @@ func (l *look) blameSender(fault *diagnose.Fault) bool {
 	return true
 }
 
-var readsSocket = regexp.MustCompile(`sk_wait_data|wait_woken|unix_stream`)
+var readsSocket = lazyregexp.New(`sk_wait_data|wait_woken|unix_stream`)

@@ -2,32 +2,31 @@ package redis
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/human"
-	"hermes-sre/internal/text/match"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // The server's refusals. Some client libraries drop the code, and keep only the sentence after it.
 var (
-	saysFull       = regexp.MustCompile(`OOM command not allowed|command not allowed when used memory`)
-	saysNotSaved   = regexp.MustCompile(`\bMISCONF\b|configured to save RDB snapshots`)
-	saysReplica    = regexp.MustCompile(`\bREADONLY\b|write against a read only (replica|slave)`)
-	saysLoading    = regexp.MustCompile(`\bLOADING\b|is loading the dataset in memory`)
-	saysNoLogin    = regexp.MustCompile(`\bNOAUTH\b|(?i:(redis|valkey).*authentication required)`)
-	saysWrongLogin = regexp.MustCompile(`\bWRONGPASS\b|invalid username-password pair|ERR invalid password|AUTH <password> called without`)
-	saysNoRight    = regexp.MustCompile(`\bNOPERM\b|has no permissions to (run|access)`)
-	saysNoReplicas = regexp.MustCompile(`\bNOREPLICAS\b|Not enough good (replicas|slaves)`)
-	saysBusy       = regexp.MustCompile(`is busy running a (script|module)`)
-	saysNoSlot     = regexp.MustCompile(`max number of clients( \+ cluster connections)? reached`)
-	saysAnything   = regexp.MustCompile(``)
+	saysFull       = lazyregexp.New(`OOM command not allowed|command not allowed when used memory`)
+	saysNotSaved   = lazyregexp.New(`\bMISCONF\b|configured to save RDB snapshots`)
+	saysReplica    = lazyregexp.New(`\bREADONLY\b|write against a read only (replica|slave)`)
+	saysLoading    = lazyregexp.New(`\bLOADING\b|is loading the dataset in memory`)
+	saysNoLogin    = lazyregexp.New(`\bNOAUTH\b|(?i:(redis|valkey).*authentication required)`)
+	saysWrongLogin = lazyregexp.New(`\bWRONGPASS\b|invalid username-password pair|ERR invalid password|AUTH <password> called without`)
+	saysNoRight    = lazyregexp.New(`\bNOPERM\b|has no permissions to (run|access)`)
+	saysNoReplicas = lazyregexp.New(`\bNOREPLICAS\b|Not enough good (replicas|slaves)`)
+	saysBusy       = lazyregexp.New(`is busy running a (script|module)`)
+	saysNoSlot     = lazyregexp.New(`max number of clients( \+ cluster connections)? reached`)
+	saysAnything   = lazyregexp.New(``)
 )
 
-var saysRefused = match.AnyOf(
+var saysRefused = lazyregexp.AnyOf(
 	saysFull, saysNotSaved, saysReplica, saysLoading, saysNoLogin, saysWrongLogin, saysNoRight, saysNoReplicas, saysBusy, saysNoSlot,
 )
 
@@ -51,7 +50,7 @@ func explain(server *diagnose.Server) *diagnose.Fault {
 
 // suffers reports whether the client gets a refusal, and how sure that is. Of a client that logs nothing,
 // only the server's count of that error can tell.
-func (l *look) suffers(code string, words *regexp.Regexp) (incident.Confidence, bool) {
+func (l *look) suffers(code string, words *lazyregexp.Regexp) (incident.Confidence, bool) {
 	switch {
 	case words.MatchString(l.Client.Complaint):
 		return incident.High, true
@@ -134,7 +133,7 @@ func explainReadOnly(l *look) *diagnose.Fault {
 func explainLogin(l *look) *diagnose.Fault {
 	for _, refusal := range []struct {
 		code   string
-		words  *regexp.Regexp
+		words  *lazyregexp.Regexp
 		reason string
 	}{
 		{"WRONGPASS", saysWrongLogin, "its password is wrong, or its user is missing or disabled"},

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // The troubles that explain goes on with.
@@ -84,9 +84,9 @@ func (r reading) willRefuseAgain() bool {
 }
 
 var (
-	saysWhyNoSync = regexp.MustCompile(`(Error condition on socket for SYNC|Unable to (AUTH|connect) to|(MASTER|PRIMARY) aborted replication|` +
+	saysWhyNoSync = lazyregexp.New(`(Error condition on socket for SYNC|Unable to (AUTH|connect) to|(MASTER|PRIMARY) aborted replication|` +
 		`(MASTER|PRIMARY) timeout|Timeout connecting to|Error reply to PING|Unexpected reply to PSYNC).*`)
-	saysAuth = regexp.MustCompile(`AUTH|WRONGPASS|NOPERM`)
+	saysAuth = lazyregexp.New(`AUTH|WRONGPASS|NOPERM`)
 )
 
 func (l *look) replicationTroubles() (troubles []diagnose.Trouble) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/phase/diagnose"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const talkTimeout = 2 * time.Second
@@ -139,14 +139,14 @@ func (l *look) blindness() error {
 	return l.err
 }
 
-func (r reading) refusedWith(words *regexp.Regexp) bool {
+func (r reading) refusedWith(words *lazyregexp.Regexp) bool {
 	var reply redis.Error
 	return errors.As(r.err, &reply) && words.MatchString(string(reply))
 }
 
 func (r reading) timedOut() bool { return errors.Is(r.err, os.ErrDeadlineExceeded) }
 
-var requirePass = regexp.MustCompile(`(?:^requirepass|\s--requirepass)\s+("[^"]*"|'[^']*'|\S+)`)
+var requirePass = lazyregexp.New(`(?:^requirepass|\s--requirepass)\s+("[^"]*"|'[^']*'|\S+)`)
 
 // ownPassword finds the password in a server's config. An option overrides the file, in which the last line counts.
 func ownPassword(config []string) (password string) {
@@ -162,7 +162,7 @@ func ownPassword(config []string) (password string) {
 }
 
 // lastLogged returns the server's newest line that matches.
-func (l *look) lastLogged(pattern *regexp.Regexp) (survey.Line, bool) {
+func (l *look) lastLogged(pattern *lazyregexp.Regexp) (survey.Line, bool) {
 	lines := l.Log(pattern)
 	if len(lines) == 0 {
 		return survey.Line{}, false

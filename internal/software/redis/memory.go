@@ -2,12 +2,12 @@ package redis
 
 import (
 	"fmt"
-	"regexp"
 
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/human"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // The faults of a server at its maxmemory.
@@ -31,7 +31,7 @@ var (
 // nearlyFull is the share of maxmemory, in percent, from which a client's buffer can be what tips a server over.
 const nearlyFull = 90
 
-var saysMiss = regexp.MustCompile(`(?i)cache miss|evicted|redis: nil|(key|session|token)\b.{0,60}\b(not found|missing|lost)`)
+var saysMiss = lazyregexp.New(`(?i)cache miss|evicted|redis: nil|(key|session|token)\b.{0,60}\b(not found|missing|lost)`)
 
 // explainFull repeats the failing request, and reads the counters again: a cache that is full and evicts is mostly doing its job.
 func explainFull(server *look) *diagnose.Fault {

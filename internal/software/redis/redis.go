@@ -4,7 +4,6 @@ package redis
 import (
 	"io"
 	"net"
-	"regexp"
 
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/host/program"
@@ -13,10 +12,11 @@ import (
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/phase/remediate"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var failedCommands = []program.Rejection{{
-	Pattern: regexp.MustCompile(`WRONGTYPE Operation against a key`),
+	Pattern: lazyregexp.New(`WRONGTYPE Operation against a key`),
 	Means:   "a key in Redis holds another type than its command needs",
 	Remedy: "Check the key that the failing code uses with TYPE, and find the job or the release that wrote it. " +
 		"Then RENAME it, which keeps its data. A restart or a rollback leaves the key as it is.",

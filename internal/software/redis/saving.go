@@ -1,12 +1,12 @@
 package redis
 
 import (
-	"regexp"
 	"strings"
 
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // CannotSave is a server whose data exists only in its memory.
@@ -18,7 +18,7 @@ var CannotSave = cause.Kind{
 	Call:    cause.InspectService,
 }
 
-var saysWhyNotSaved = regexp.MustCompile(
+var saysWhyNotSaved = lazyregexp.New(
 	`(Failed opening|Write error|Can't save in background|Error moving temp|` +
 		`Error writing to the AOF|Short write|Background saving terminated by).*`)
 

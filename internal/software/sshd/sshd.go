@@ -2,11 +2,10 @@
 package sshd
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Program is OpenSSH's sshd.
@@ -22,8 +21,8 @@ var Program = &software.Program{
 		},
 		ConfigTest: &program.ConfigTest{
 			Args:      []string{"-t"},
-			Complaint: regexp.MustCompile(`\bline \d+: |: No such file or directory$`),
-			Warning:   regexp.MustCompile(`(?i)(?:deprecated|unsupported) option "?\w+"?$`),
+			Complaint: lazyregexp.New(`\bline \d+: |: No such file or directory$`),
+			Warning:   lazyregexp.New(`(?i)(?:deprecated|unsupported) option "?\w+"?$`),
 		},
 	},
 }

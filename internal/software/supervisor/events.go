@@ -1,20 +1,20 @@
 package supervisor
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var (
 	// event matches a change in a program's state. The name is in quotes after "spawned", and bare otherwise.
-	event       = regexp.MustCompile(`^(?:INFO|WARN) (spawned|success|gave up|exited|stopped): '?([^\s']+)'? (.*)`)
-	eventNumber = regexp.MustCompile(`(?:with pid|exit status) (\d+)`)
+	event       = lazyregexp.New(`^(?:INFO|WARN) (spawned|success|gave up|exited|stopped): '?([^\s']+)'? (.*)`)
+	eventNumber = lazyregexp.New(`(?:with pid|exit status) (\d+)`)
 	// A deployment may end a program with one of these, for supervisord to start it again.
-	askedToEnd = regexp.MustCompile(`terminated by SIG(TERM|INT|HUP|QUIT)`)
+	askedToEnd = lazyregexp.New(`terminated by SIG(TERM|INT|HUP|QUIT)`)
 )
 
 // history is what supervisord's log says of one program. Its socket does not tell how often that has crashed.

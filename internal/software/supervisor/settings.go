@@ -3,12 +3,12 @@ package supervisor
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"strings"
 
 	"gopkg.in/ini.v1"
 
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // settings is a supervisord's config: the keys of each section. They may hold secrets.
@@ -33,7 +33,7 @@ func readSettings(source *survey.ConfigSource) (read settings, files []string) {
 	return read, files
 }
 
-var expansion = regexp.MustCompile(`%\((here|ENV_\w+)\)s`)
+var expansion = lazyregexp.New(`%\((here|ENV_\w+)\)s`)
 
 // add skips a file that does not parse. supervisord runs with an earlier version of it.
 func (s settings) add(file survey.SourceFile, variables survey.Variables) {
@@ -80,7 +80,7 @@ func (s settings) sectionOf(p process) map[string]string {
 	return nil
 }
 
-var variable = regexp.MustCompile(`(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^,\s]*))`)
+var variable = lazyregexp.New(`(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^,\s]*))`)
 
 // environmentIn reads the list of a program's environment key.
 func environmentIn(list string) (environment []string) {

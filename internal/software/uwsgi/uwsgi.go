@@ -2,12 +2,11 @@
 package uwsgi
 
 import (
-	"regexp"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Program is uWSGI. An emperor runs many applications, each on a listener of its own.
@@ -18,16 +17,16 @@ var Program = &software.Program{
 		IsRuntime:   true,
 		Workers: &program.Workers{
 			Setting: "processes",
-			Reports: []*regexp.Regexp{regexp.MustCompile(`uWSGI listen queue of socket .* full`)},
+			Reports: []*lazyregexp.Regexp{lazyregexp.New(`uWSGI listen queue of socket .* full`)},
 			IfStuck: "Find what the requests wait for, and give that a timeout. With harakiri set, uWSGI replaces a stuck worker by itself.",
 			IfBusy:  "Make the slow requests faster, or raise processes or threads. A larger listen only makes the queue longer.",
 		},
 		Messages: []program.Message{{
-			Pattern: regexp.MustCompile(`HARAKIRI \[core \d+\] .*|\*\*\* HARAKIRI ON WORKER \d+.*`),
+			Pattern: lazyregexp.New(`HARAKIRI \[core \d+\] .*|\*\*\* HARAKIRI ON WORKER \d+.*`),
 			Effect:  program.Overruns, Kind: cause.WorkerTimeout, Means: "has its workers killed for taking longer than harakiri",
 			Remedy: "Find what the requests wait for. If they need that long, raise uWSGI's harakiri, or move the work to a queue.",
 		}, {
-			Pattern: regexp.MustCompile(`\*\*\* no app loaded\.|unable to load app \d+ \(mountpoint|--- no python application found`),
+			Pattern: lazyregexp.New(`\*\*\* no app loaded\.|unable to load app \d+ \(mountpoint|--- no python application found`),
 			Effect:  program.PreventsStart, Kind: cause.BootFailed, Means: "could not load its application",
 			Remedy: "Fix the error, or go back to the previous release. With need-app set, uWSGI exits and does not serve errors.",
 		}},

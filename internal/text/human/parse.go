@@ -1,14 +1,15 @@
 package human
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var (
-	durationPart = regexp.MustCompile(`^(\d+(?:\.\d+)?|\.\d+) ?([a-zA-Z]+) ?`)
+	durationPart = lazyregexp.New(`^(\d+(?:\.\d+)?|\.\d+) ?([a-zA-Z]+) ?`)
 
 	// A capital M is left out, since it could be months.
 	durationUnits = map[string]time.Duration{

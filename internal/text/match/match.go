@@ -1,9 +1,8 @@
-// Package match compares names with the entries of a setting, which may be globs, and joins patterns.
+// Package match compares names with the entries of a setting, which may be globs.
 package match
 
 import (
 	"path"
-	"regexp"
 	"strings"
 )
 
@@ -17,13 +16,4 @@ func Name(entry, name string) bool {
 	}
 	matched, err := path.Match(entry, name)
 	return err == nil && matched
-}
-
-// AnyOf joins patterns into one, which has their groups in order.
-func AnyOf(patterns ...*regexp.Regexp) *regexp.Regexp {
-	sources := make([]string, len(patterns))
-	for n, pattern := range patterns {
-		sources[n] = pattern.String()
-	}
-	return regexp.MustCompile(strings.Join(sources, "|"))
 }

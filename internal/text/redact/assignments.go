@@ -1,10 +1,10 @@
 package redact
 
 import (
-	"regexp"
 	"strings"
 
 	"hermes-sre/internal/text/ascii"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // This file finds the secrets that follow their name and a sign, such as = or a colon.
@@ -30,10 +30,10 @@ func namedSecret(text string, name span) span {
 }
 
 // afterSubscript matches what closes a name in brackets: $db['password'], and [password:protected] in PHP's dumps.
-var afterSubscript = regexp.MustCompile(`^(?::[\w\\":]*(?:private|protected))?]`)
+var afterSubscript = lazyregexp.New(`^(?::[\w\\":]*(?:private|protected))?]`)
 
 // dumpedString matches what var_dump writes between a name and its value.
-var dumpedString = regexp.MustCompile(`^\s*string\(\d+\) `)
+var dumpedString = lazyregexp.New(`^\s*string\(\d+\) `)
 
 // assignedSecret handles name=value, name: value and name => value, with either side in quotes.
 func assignedSecret(text string, name span, kind secrecy) span {
@@ -85,7 +85,7 @@ func isListItem(text string, name span) bool {
 
 // betweenPair matches what separates a quoted name from its quoted value, other than a sign: a comma, as in a call
 // of define, the label of the value in JSON or XML, or the length in PHP's serialised form.
-var betweenPair = regexp.MustCompile(`^(?:,\s*"[vV]alue":\s*| value=|;s:\d+:|(,)\s*)`)
+var betweenPair = lazyregexp.New(`^(?:,\s*"[vV]alue":\s*| value=|;s:\d+:|(,)\s*)`)
 
 // pairedSecret finds the string that follows a name in quotes.
 func pairedSecret(text string, name span) span {

@@ -3,12 +3,12 @@ package redact
 import (
 	"bytes"
 	"encoding/base64"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"hermes-sre/internal/text/ascii"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // This file finds the secrets that follow a word and a space, as in SQL, in directives and in prose.
@@ -61,11 +61,11 @@ func quotedAt(text string, at int) span {
 
 var (
 	// identification matches what comes between IDENTIFIED and the password, in MySQL, MariaDB and Oracle.
-	identification = regexp.MustCompile(`(?i)^ +(?:(?:with|via) +\S+ +)?(?:by|as|using) +(?:password\b[ (]*)?`)
+	identification = lazyregexp.New(`(?i)^ +(?:(?:with|via) +\S+ +)?(?:by|as|using) +(?:password\b[ (]*)?`)
 	// passwordOwner matches what comes between SET and the password.
-	passwordOwner = regexp.MustCompile(`(?i)^ +password +for +\S+ *= *(?:password\()?`)
+	passwordOwner = lazyregexp.New(`(?i)^ +password +for +\S+ *= *(?:password\()?`)
 	// variableName matches the start of a line of an environment file.
-	variableName = regexp.MustCompile(`^(?:\w+ )*\w+ ?=`)
+	variableName = lazyregexp.New(`^(?:\w+ )*\w+ ?=`)
 )
 
 // announcedSecret finds the secret that a keyword announces.

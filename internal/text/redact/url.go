@@ -2,16 +2,17 @@ package redact
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // A URL from the settings may have a token anywhere, under any name or none. So URL keeps only what is plainly harmless.
 var (
 	// A word is short and in lower or camel case, and may end in a small number. A small number alone counts too.
-	plainWord = regexp.MustCompile(`^(?:[A-Z]?[a-z]{1,19}(?:[A-Z][a-z]{2,19}){0,3}\d{0,2}|\d{0,4})$`)
+	plainWord = lazyregexp.New(`^(?:[A-Z]?[a-z]{1,19}(?:[A-Z][a-z]{2,19}){0,3}\d{0,2}|\d{0,4})$`)
 	// A switch has a value such as 1, true or json.
-	switchValue = regexp.MustCompile(`^(?:[a-z]{0,5}|\d)$`)
+	switchValue = lazyregexp.New(`^(?:[a-z]{0,5}|\d)$`)
 )
 
 // shortestPathToken keeps short names such as k8s or README readable.

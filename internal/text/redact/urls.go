@@ -1,11 +1,11 @@
 package redact
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"hermes-sre/internal/text/ascii"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // This file finds the secrets in URLs and other connection strings.
@@ -84,7 +84,7 @@ func oraclePassword(text string, login span) span {
 }
 
 // hostAndPort matches the start of an address, and not a mail domain or the digest of an image.
-var hostAndPort = regexp.MustCompile(`^[\w.-]+(?::\d{2,5}\b|/)`)
+var hostAndPort = lazyregexp.New(`^[\w.-]+(?::\d{2,5}\b|/)`)
 
 // passwordBeforeHost finds the password in what follows "user:" where there is no scheme, as in user:password@tcp(host).
 func passwordBeforeHost(rest string) span {

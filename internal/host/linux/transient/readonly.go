@@ -3,7 +3,6 @@ package transient
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	systemd "github.com/coreos/go-systemd/v22/dbus"
@@ -11,6 +10,7 @@ import (
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/logs"
 	"hermes-sre/internal/host/safefile"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 )
 
 // plainPath keeps names that another user chose from meaning anything in the unit's file.
-var plainPath = regexp.MustCompile(`^(/[\w.@+-]+)+$`)
+var plainPath = lazyregexp.New(`^(/[\w.@+-]+)+$`)
 
 // These are systemd's structures on the bus.
 type (

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Services implements Reader.
@@ -69,7 +69,7 @@ func (api *clients) service(ctx context.Context, name string) (Service, error) {
 	return describeService(name, answer.Services[0]), nil
 }
 
-var saysNoLaunch = regexp.MustCompile(`unable to place a task|failed to launch a task`)
+var saysNoLaunch = lazyregexp.New(`unable to place a task|failed to launch a task`)
 
 func describeService(name string, found types.Service) Service {
 	s := Service{

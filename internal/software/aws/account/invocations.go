@@ -3,19 +3,20 @@ package account
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 var (
-	reportField = regexp.MustCompile(`(?:^|\t|  )(Duration|Memory Size|Max Memory Used|Status|Error Type): (\S+)`)
+	reportField = lazyregexp.New(`(?:^|\t|  )(Duration|Memory Size|Max Memory Used|Status|Error Type): (\S+)`)
 	// uncaught matches what the runtimes write for an error that the handler did not catch.
 	// A line that the handler logged itself is no failure.
-	uncaught = regexp.MustCompile(`^\[ERROR\] [\w.]+(:|\s*$|\r)|\tERROR\t(Invoke Error|Uncaught Exception|Unhandled Promise Rejection)|` +
+	uncaught = lazyregexp.New(`^\[ERROR\] [\w.]+(:|\s*$|\r)|\tERROR\t(Invoke Error|Uncaught Exception|Unhandled Promise Rejection)|` +
 		`^\{.*"errorType"|Runtime exited`)
-	published = regexp.MustCompile(`\[\d+\]`)
+	published = lazyregexp.New(`\[\d+\]`)
 )
 
 // report is the line with which Lambda ends an invocation.

@@ -2,7 +2,6 @@
 package platformtest
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/phase/remediate"
 	"hermes-sre/internal/software/all"
+	"hermes-sre/internal/text/lazyregexp"
 )
 
 // Rig is an idle simulated host whose settings lead to the stand-in. Its clock starts at the present time.
@@ -117,7 +117,7 @@ func (r Result) match(what string, found, patterns []string) {
 	r.t.Helper()
 	ok := len(found) == len(patterns)
 	for n := 0; ok && n < len(found); n++ {
-		ok = regexp.MustCompile(patterns[n]).MatchString(found[n])
+		ok = lazyregexp.New(patterns[n]).MatchString(found[n])
 	}
 	if !ok {
 		r.t.Errorf("the %s are\n%q\nand should match\n%q\n(unreadable: %v)", what, found, patterns, r.Blind)
