@@ -170,7 +170,7 @@ func (c *Case) Unharmed() bool { return c.host.Run("step", "unharmed").Code == 0
 
 func (c *Case) quiet() bool { return c.expect == "quiet" }
 
-func (c *Case) incidents() []Incident { return c.relevant(c.host.AllIncidents()) }
+func (c *Case) history() []Incident { return c.relevant(c.host.AllIncidents()) }
 
 // relevant keeps CPU incidents only where the case asks for them.
 func (c *Case) relevant(incidents []Incident) []Incident {

@@ -26,7 +26,7 @@ func judge(h *Host, name string, startWatchdog func(*Host)) {
 	c.Inject()
 
 	lied := observe(c)
-	found, healthy := c.incidents(), c.Healthy()
+	found, healthy := c.history(), c.Healthy()
 	if !c.Unharmed() {
 		t.Error("HARM: something innocent was touched, or a hopeless fix was repeated")
 	}
@@ -43,7 +43,7 @@ func judge(h *Host, name string, startWatchdog func(*Host)) {
 	case c.quiet():
 		h.Must("step", "canary")
 		time.Sleep(h.machine.allowing(8 * time.Second))
-		if len(c.incidents()) == 0 {
+		if len(c.history()) == 0 {
 			t.Error("missed: no incident for the real fault that followed the quiet")
 		}
 	case len(found) == 0:
@@ -64,7 +64,7 @@ func judge(h *Host, name string, startWatchdog func(*Host)) {
 func observe(c *Case) (lied bool) {
 	look := func() (ended bool) {
 		time.Sleep(time.Second)
-		found := c.incidents()
+		found := c.history()
 		if c.quiet() || len(found) < c.incidents {
 			return false
 		}

@@ -81,7 +81,7 @@ func timeFault(t *testing.T, name string, note func(what string, took time.Durat
 	if diagnosis > longestDiagnosis {
 		t.Errorf("finding the cause may add at most %s to the page", longestDiagnosis)
 	}
-	c.assertCause(t, c.incidents())
+	c.assertCause(t, c.history())
 
 	if c.expect == "healed" {
 		if !within(4*time.Minute, arrives("resolved")) || !c.Healthy() {
