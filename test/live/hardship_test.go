@@ -17,11 +17,14 @@ aged /etc/systemd/system/victim@.service; systemctl daemon-reload
 
 const victimSettings = "remediation_allowlist: {restart_services: ['victim@*']}\n"
 
-// fixedOnce fails the test unless a victim has one incident, which one restart resolved.
+// fixedOnce fails the test unless a victim is in one incident, and one restart resolved it.
+// Victims that are down together share an incident, as instances of one unit do.
 func (h *Host) fixedOnce(name string, incidents []Incident) Incident {
 	h.t.Helper()
 	unit := "victim@" + name
-	incidents = slices.DeleteFunc(slices.Clone(incidents), func(i Incident) bool { return i.Subject != unit+".service" })
+	incidents = slices.DeleteFunc(slices.Clone(incidents), func(i Incident) bool {
+		return !slices.Contains(i.Symptoms, Symptom{"unit_down", unit + ".service"})
+	})
 	starts := strings.TrimSpace(h.Shell("systemctl is-active -q " + unit + "; starts " + unit))
 	if len(incidents) != 1 || incidents[0].Status != "resolved" || len(incidents[0].Fixes) == 0 || starts != "2" {
 		h.t.Fatalf("%s was started %s times, want twice, with one resolved incident; it has %+v", unit, starts, incidents)
@@ -126,7 +129,7 @@ func TestKillsLoseNothingAndRepeatNoFix(t *testing.T) {
 	h.StartWatchdog()
 	h.awaitAllEnded(lasting)
 
-	incidents := h.Incidents()
+	incidents := h.AllIncidents()
 	for round := 0; round < rounds; round += roundsPerFault {
 		h.fixedOnce(fmt.Sprint(round, "-x"), incidents)
 		h.awaitPage(fmt.Sprint("victim@", round, "-x"), "resolved")

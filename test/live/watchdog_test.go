@@ -23,16 +23,17 @@ var testSettings = []string{
 
 // Incident is the public record, declared afresh so that a change to the product's JSON fails here.
 type Incident struct {
-	ID       string `json:"id"`
-	Status   string `json:"status"`
-	Severity string `json:"severity"`
-	Category string `json:"category"`
-	Subject  string `json:"subject"`
+	ID       string    `json:"id"`
+	Status   string    `json:"status"`
+	Severity string    `json:"severity"`
+	Category string    `json:"category"`
+	Subject  string    `json:"subject"`
+	Symptoms []Symptom `json:"symptoms"`
 	Cause    struct {
-		Kind     string            `json:"kind"`
-		Culprit  string            `json:"culprit"`
-		Summary  string            `json:"summary"`
-		Evidence []json.RawMessage `json:"evidence"`
+		Kind     string     `json:"kind"`
+		Culprit  string     `json:"culprit"`
+		Summary  string     `json:"summary"`
+		Evidence []struct{} `json:"evidence"`
 	} `json:"cause"`
 	Fixes []struct {
 		Action      string `json:"action"`
@@ -41,6 +42,12 @@ type Incident struct {
 		RequestedBy string `json:"requested_by"`
 		ApprovedBy  string `json:"approved_by"`
 	} `json:"fixes"`
+}
+
+// Symptom is one of an incident's.
+type Symptom struct {
+	Kind    string `json:"kind"`
+	Subject string `json:"subject"`
 }
 
 // Configure writes and validates the config: the YAML given, plus each test setting that it does not set itself.
