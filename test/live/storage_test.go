@@ -111,7 +111,7 @@ func TestValkey(t *testing.T) {
 		},
 		{
 			`systemd-run -q --collect -u "$B" redis-cli eval 'while true do end' 0; sleep 1`, "redis-cli script kill",
-			"slow_command", `Lua script.*its client is probably`,
+			"slow_command", `Lua script.*Its client is probably`,
 		},
 		{`redis-cli replicaof 127.0.0.1 "$R"`, "redis-cli replicaof no one", "read_only_server", `read-only replica of 127\.0\.0\.1`},
 		{
