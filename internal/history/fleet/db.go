@@ -22,6 +22,8 @@ const (
 	connectTimeout = 5 * time.Second
 	// queryTimeout is also the statement_timeout of a host's role.
 	queryTimeout = 30 * time.Second
+	// maxMessageBytes is many times the longest row. pgx allocates the length that a message announces, by default up to 1 GiB.
+	maxMessageBytes = 16 << 20
 )
 
 // ErrNotConfigured means that this host has no fleet.
@@ -63,6 +65,7 @@ func OpenURL(url config.Secret) (*DB, error) {
 	}
 	settings.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe // the default prepares statements in the session
 	settings.RuntimeParams["application_name"] = "hermes-sre fleet"
+	settings.MaxProtocolMessageBodyLen = maxMessageBytes
 	if settings.ConnectTimeout == 0 {
 		settings.ConnectTimeout = connectTimeout
 	}

@@ -15,6 +15,9 @@ import (
 	"github.com/moby/moby/client"
 )
 
+// maxReplyBytes holds the list of many thousands of containers.
+const maxReplyBytes = 64 << 20
+
 // connection is Docker's own client, and a way to read answers into the types below. The client's types check every field,
 // and so refuse a whole container for a value that engines do return, such as the port range 33060-33061/tcp.
 type connection struct {
@@ -48,7 +51,7 @@ func (c *connection) get(ctx context.Context, path string, query url.Values, int
 	}
 	defer response.Body.Close()
 	c.podman.Store(response.Header.Get("Libpod-Api-Version") != "")
-	body, err := io.ReadAll(response.Body)
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
 	switch {
 	case err != nil:
 		return err

@@ -1,6 +1,7 @@
 package mariadb
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -90,7 +91,13 @@ func localLogins(access database.Access) ([]*mysql.Config, error) {
 	login := func(user string, dial func(context.Context, string) (net.Conn, error)) *mysql.Config {
 		config := mysql.NewConfig()
 		config.User, config.Net, config.Addr = user, "unix", sockets[0]
-		config.DialFunc = func(ctx context.Context, _, socket string) (net.Conn, error) { return dial(ctx, socket) }
+		config.DialFunc = func(ctx context.Context, _, socket string) (net.Conn, error) {
+			conn, err := dial(ctx, socket)
+			if err != nil {
+				return nil, err
+			}
+			return &boundedConn{Conn: conn, in: bufio.NewReader(conn)}, nil
+		}
 		return config
 	}
 	root := login("root", local.DialAsRoot)

@@ -2,6 +2,7 @@ package mariadb_test
 
 import (
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -137,4 +138,20 @@ func TestAMistypedOptionIsFoundInTheConfig(t *testing.T) {
 	site.Server.Restart()
 	site.Advance(time.Minute)
 	wantCause(t, site.Diagnose(), cause.BadConfig, "/etc/mysql/conf.d/site.cnf:3: unknown variable max-conections")
+}
+
+func TestAResultThatAnnouncesTooManyColumnsIsRefused(t *testing.T) {
+	s := newServer(t)
+	s.Server.Main().Serve(socket, func(conn net.Conn, _ int) {
+		p := &packets{Conn: conn}
+		p.write(handshake)
+		p.read()
+		p.write(okay)
+		for strings.HasPrefix(p.read(), query) {
+			p.write("\xfe\x00\x00\x00\x00\x00\x00\x01\x00")
+		}
+	})
+	if blind := s.Blind(); len(blind) == 0 {
+		t.Error("the server counts as read")
+	}
 }

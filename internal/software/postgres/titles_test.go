@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -92,4 +93,15 @@ func TestNoLoginIsAddedToOneThatWaitsForACatalog(t *testing.T) {
 	site.Server.Main().Serve(socket, func(net.Conn, int) { t.Error("it logged in") })
 	session(site.Spawn(sim.Program{Name: "psql"}), "postgres postgres [local] startup waiting")
 	site.Troubles()
+}
+
+func TestAMessageThatAnnouncesTooMuchIsRefused(t *testing.T) {
+	site, _ := newSite(t)
+	site.Server.Main().Serve(socket, func(conn net.Conn, _ int) {
+		_, _ = pgproto3.NewBackend(conn, conn).ReceiveStartupMessage()
+		_, _ = conn.Write([]byte("R\x20\x00\x00\x00")) // 512 MiB
+	})
+	if blind := fmt.Sprint(site.Blind()); !strings.Contains(blind, "invalid body length") {
+		t.Errorf("could not read %s", blind)
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"strings"
-	"time"
 
 	"github.com/gomodule/redigo/redis"
 
@@ -61,7 +60,7 @@ func (c client) login(conn net.Conn) (redis.Conn, error) {
 		}
 		conn = tls.Client(conn, settings)
 	}
-	session := redis.NewConn(keepDeadline{conn}, 0, 0)
+	session := redis.NewConn(newBoundedConn(conn), 0, 0)
 	password := c.password
 	if c.PasswordFile != "" {
 		text, err := c.read("password_file", c.PasswordFile)
@@ -85,12 +84,6 @@ func (c client) login(conn net.Conn) (redis.Conn, error) {
 	}
 	return session, err
 }
-
-// keepDeadline stops the library from lifting the time limit that the caller has set on a connection.
-type keepDeadline struct{ net.Conn }
-
-func (keepDeadline) SetReadDeadline(time.Time) error  { return nil }
-func (keepDeadline) SetWriteDeadline(time.Time) error { return nil }
 
 func (c client) tlsConfig() (*tls.Config, error) {
 	settings := &tls.Config{ServerName: cmp.Or(c.ServerName, endpointOf(c.Address).Host()), MinVersion: tls.VersionTLS12}

@@ -73,8 +73,18 @@ func (s *Site) Troubles() []diagnose.Trouble {
 
 // State returns the lines that the server shows of itself.
 func (s *Site) State() []string {
-	lines, _ := diagnose.StateOf(s.t.Context(), s.input(&detect.Poll{}), detect.Owner{Unit: host.UnitName(s.Config.WatchedServices[0])})
+	lines, _ := diagnose.StateOf(s.t.Context(), s.input(&detect.Poll{}), s.owner())
 	return lines
+}
+
+// Blind returns what cannot be read when the server is asked for its state.
+func (s *Site) Blind() []incident.Blind {
+	_, blind := diagnose.StateOf(s.t.Context(), s.input(&detect.Poll{}), s.owner())
+	return blind
+}
+
+func (s *Site) owner() detect.Owner {
+	return detect.Owner{Unit: host.UnitName(s.Config.WatchedServices[0])}
 }
 
 func (s *Site) poll() *detect.Poll {

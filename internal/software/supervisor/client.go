@@ -113,7 +113,7 @@ func (c client) post(ctx context.Context, body []byte) (xmlrpc.Response, error) 
 	if err := request.Write(conn); err != nil {
 		return nil, err
 	}
-	response, err := http.ReadResponse(bufio.NewReader(conn), request)
+	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(conn, maxReplyBytes)), request)
 	if err != nil {
 		return nil, err
 	}
@@ -121,5 +121,5 @@ func (c client) post(ctx context.Context, body []byte) (xmlrpc.Response, error) 
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s answers %s", socket, response.Status)
 	}
-	return io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	return io.ReadAll(response.Body)
 }

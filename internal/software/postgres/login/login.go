@@ -26,6 +26,9 @@ const Application = "hermes-sre"
 // timeout bounds one login. A server that is full or frozen must not hold up a poll.
 const timeout = 2 * time.Second
 
+// maxMessageBytes is many times the longest row. The library allocates the length that a message announces, by default up to 1 GiB.
+const maxMessageBytes = 16 << 20
+
 // ErrNoAnswer is the error of a server that does not complete a login just now.
 var ErrNoAnswer = errors.New("a login gets no answer")
 
@@ -100,6 +103,7 @@ func bySocket(access database.Access, as Local, settings map[string]string) (con
 
 func open(ctx context.Context, config *pgx.ConnConfig, settings map[string]string, dial func(context.Context) (net.Conn, error)) (*pgx.Conn, error) {
 	config.RuntimeParams, config.DefaultQueryExecMode = maps.Clone(settings), pgx.QueryExecModeExec
+	config.MaxProtocolMessageBodyLen = maxMessageBytes
 	config.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) }
 	config.LookupFunc = func(_ context.Context, name string) ([]string, error) { return []string{name}, nil }
 	ctx, cancel := context.WithTimeout(ctx, timeout)
