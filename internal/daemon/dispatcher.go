@@ -13,6 +13,7 @@ import (
 	"hermes-sre/internal/daemon/advisor"
 	"hermes-sre/internal/engine"
 	"hermes-sre/internal/history"
+	"hermes-sre/internal/host/wake"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/notify"
 )
@@ -33,7 +34,7 @@ type Dispatcher struct {
 	stopping <-chan struct{}
 
 	latest            atomic.Pointer[[]*incident.Incident]
-	polled, diagnosed chan struct{}
+	polled, diagnosed wake.Signal
 
 	mu      sync.Mutex
 	workers *workers
@@ -67,7 +68,7 @@ func CheckSecrets(cfg *config.Config) (warnings []config.Problem) {
 // Start comes before the first round. When ctx ends, sending goes on until Finish.
 func (d *Dispatcher) Start(ctx context.Context, engine *engine.Engine, store *history.Store) {
 	d.engine, d.store, d.log, d.stopping = engine, store, d.Log.structured(), ctx.Done()
-	d.polled, d.diagnosed = make(chan struct{}, 1), make(chan struct{}, 1)
+	d.polled, d.diagnosed = wake.New(), wake.New()
 	d.notifier = notify.New(store, d.log)
 	d.notifier.Join(d.fleet)
 	d.startWorkers()
@@ -178,16 +179,9 @@ func (d *Dispatcher) AfterRound(round *engine.Round, err error) {
 		return
 	}
 	d.latest.Store(&round.Incidents)
-	nudge(d.diagnosed)
+	d.diagnosed.Send()
 	if !round.MissesWatched {
-		nudge(d.polled)
-	}
-}
-
-func nudge(to chan struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
+		d.polled.Send()
 	}
 }
 

@@ -20,10 +20,6 @@ import (
 // Join must come before the first round.
 func (e *Engine) Join(fleet *peers.Peers) { e.peers = fleet }
 
-func isOfSilentHost(symptom incident.Symptom) bool {
-	return symptom.Kind == incident.HostDown || symptom.Kind == incident.WatchdogSilent
-}
-
 func (m *monitor) noteSilentHosts(s *snapshot) {
 	if m.peers != nil {
 		s.NoteFleet(m.peers.Readings())
@@ -39,7 +35,7 @@ func (m *monitor) withFleet(findings []incident.Finding, symptoms []incident.Sym
 		m.peers.Link(&findings[n].Cause)
 	}
 	for _, symptom := range symptoms {
-		if isOfSilentHost(symptom) {
+		if symptom.IsOfSilentHost() {
 			findings = append(findings, m.peers.Explain(symptom))
 		}
 	}

@@ -172,7 +172,7 @@ func (l *Loop) confirmed(symptom incident.Symptom) bool {
 		needed = l.config().BreachesRequired
 	}
 	signalled := symptom.Kind == incident.UnitDown && slices.Contains(l.failed, symptom.Subject)
-	return l.only == "" && (signalled || isOfSilentHost(symptom) || l.streaks.Length(symptom.Key()) >= needed)
+	return l.only == "" && (signalled || symptom.IsOfSilentHost() || l.streaks.Length(symptom.Key()) >= needed)
 }
 
 // measure rechecks each open incident against the poll, and takes no lock if there is none.

@@ -135,7 +135,7 @@ func (m *monitor) explain(ctx context.Context, s *snapshot, symptoms []incident.
 	in.Allowed = allowed
 	in.Past, in.Known, in.Boots = m.past.samples(ctx, s.At.Add(-diagnosisPast)), m.past.serviceMap(ctx), m.past.boots(ctx)
 	in.Open, in.Archive = s.before.Active(), m.knownGood()
-	local := slices.DeleteFunc(slices.Clone(symptoms), isOfSilentHost)
+	local := slices.DeleteFunc(slices.Clone(symptoms), incident.Symptom.IsOfSilentHost)
 	report, err := diagnose.Explain(ctx, in, local)
 	findings := m.withFleet(groupInstances(report.Findings, s), symptoms)
 	warnings = slices.DeleteFunc(warnings, func(warning incident.Finding) bool { return s.isTooLate(warning, findings) })

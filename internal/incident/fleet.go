@@ -32,10 +32,13 @@ const MaxVictims = 1000
 // HostRoot is the root of an incident about another host as a whole.
 func HostRoot(name string) string { return "host:" + name }
 
+// IsOfSilentHost reports whether the symptom is that another host, its subject, no longer reports.
+func (s Symptom) IsOfSilentHost() bool { return s.Kind == HostDown || s.Kind == WatchdogSilent }
+
 // SilentHost names the other host whose silence the finding is about, or returns "".
 func (f Finding) SilentHost() string {
 	for _, symptom := range f.Symptoms {
-		if symptom.Kind == HostDown || symptom.Kind == WatchdogSilent {
+		if symptom.IsOfSilentHost() {
 			return symptom.Subject
 		}
 	}

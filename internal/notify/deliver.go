@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"hermes-sre/internal/host/wake"
 	"hermes-sre/internal/text/human"
 )
 
@@ -26,7 +27,7 @@ const (
 type worker struct {
 	Channel
 	*queue
-	wake chan struct{}
+	wake wake.Signal
 
 	failures          int // in a row
 	retryAt, pacedTo  time.Time

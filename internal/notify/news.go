@@ -105,7 +105,7 @@ func (n *Notifier) noteOvertaken(ended *thread, c *worker) {
 		stillToCome := slices.ContainsFunc(c.Entries, func(e *queueEntry) bool { return e.UID == uid })
 		if same && t.About.OpenedAt.After(ended.About.OpenedAt) && t.EndedAt.IsZero() && t.told(c) && !stillToCome {
 			t.Overtaken = true
-			signal(n.kick)
+			n.kick.Send()
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/history"
+	"hermes-sre/internal/host/wake"
 	"hermes-sre/internal/incident"
 )
 
@@ -36,7 +37,7 @@ type Notifier struct {
 	log     *slog.Logger
 	workers []*worker
 	fleet   Fleet
-	kick    chan struct{}
+	kick    wake.Signal
 	saving  sync.Mutex
 
 	mu        sync.Mutex
@@ -47,7 +48,7 @@ type Notifier struct {
 
 // New loads the outbox that an earlier run left.
 func New(store *history.Store, log *slog.Logger) *Notifier {
-	n := &Notifier{store: store, log: log, kick: make(chan struct{}, 1), incidents: map[string]*incident.Incident{}}
+	n := &Notifier{store: store, log: log, kick: wake.New(), incidents: map[string]*incident.Incident{}}
 	n.load()
 	return n
 }
@@ -58,7 +59,7 @@ func (n *Notifier) Configure(cfg *config.Config, channels []Channel) {
 	defer n.mu.Unlock()
 	n.cfg, n.workers = cfg, nil
 	for _, channel := range channels {
-		n.workers = append(n.workers, &worker{Channel: channel, queue: n.outbox.queueOf(channel.Name), wake: make(chan struct{}, 1)})
+		n.workers = append(n.workers, &worker{Channel: channel, queue: n.outbox.queueOf(channel.Name), wake: wake.New()})
 	}
 }
 
@@ -72,19 +73,12 @@ func (n *Notifier) Observe(i *incident.Incident) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.remember(own)
-	signal(n.kick)
+	n.kick.Send()
 }
 
 func (n *Notifier) remember(i *incident.Incident) {
 	if known := n.incidents[i.UID]; known == nil || i.Revision >= known.Revision {
 		n.incidents[i.UID] = i
-	}
-}
-
-func signal(to chan struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
 	}
 }
 

@@ -62,7 +62,7 @@ func (n *Notifier) allowForClockStep(now time.Time) {
 	for _, c := range n.workers {
 		if c.ThrottledAt.After(now) {
 			c.NotBefore, c.ThrottledAt, n.outbox.changed = time.Time{}, time.Time{}, true
-			signal(c.wake)
+			c.wake.Send()
 		}
 	}
 }

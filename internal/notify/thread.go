@@ -214,7 +214,7 @@ func (n *Notifier) post(t *thread, m Message, chosen func(*worker) bool) (names 
 	for _, c := range n.workers {
 		if c.audience.takes(m.Event) && chosen(c) {
 			n.enqueue(c.Name, m.on(c.Channel))
-			signal(c.wake)
+			c.wake.Send()
 			names = append(names, c.Name)
 		}
 	}

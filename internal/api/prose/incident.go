@@ -53,7 +53,7 @@ func Recurrence(i *incident.Incident) string {
 	switch {
 	case lesson == nil || lesson.Times == 0:
 		return ""
-	case lesson.Times == 1 && sameDay(lesson.LastAt, i.OpenedAt):
+	case lesson.Times == 1 && human.SameDay(lesson.LastAt, i.OpenedAt):
 		return fmt.Sprintf("This is the second time today, after %s at %s.", lesson.Last, Minute(lesson.LastAt, i.OpenedAt))
 	}
 	return fmt.Sprintf("This is the %s time. The last was %s, %s earlier.",

@@ -13,14 +13,10 @@ import (
 
 // Minute gives "08:02 UTC", with the date when that is not today's.
 func Minute(t, now time.Time) string {
-	if sameDay(t, now) {
+	if human.SameDay(t, now) {
 		return t.UTC().Format("15:04 UTC")
 	}
 	return t.UTC().Format("Jan 2 15:04 UTC")
-}
-
-func sameDay(a, b time.Time) bool {
-	return a.UTC().Format(time.DateOnly) == b.UTC().Format(time.DateOnly)
 }
 
 // Roughly drops the seconds from a duration of ten minutes or more.

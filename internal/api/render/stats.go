@@ -1,11 +1,8 @@
 package render
 
 import (
-	"cmp"
 	"encoding/csv"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -25,8 +22,8 @@ func Stats(s api.Stats) string {
 			human.Count(s.Total, "incident"), hostOrFleet(s.Host), withVictims(s.Victims), s.Last7Days, s.Last30Days, s.Active)
 		p.Field("by host", byHost(s.ByHost))
 		p.Field("by severity", counts(s.BySeverity, incident.Severities()))
-		p.Field("by category", counts(s.ByCategory, mostFirst(s.ByCategory)))
-		p.Field("by ending", strings.ReplaceAll(counts(s.ByEnding, mostFirst(s.ByEnding)), "_", " "))
+		p.Field("by category", counts(s.ByCategory, human.LargestFirst(s.ByCategory)))
+		p.Field("by ending", strings.ReplaceAll(counts(s.ByEnding, human.LargestFirst(s.ByEnding)), "_", " "))
 		p.Field("fixed automatically", share(s))
 		p.Field("time to detect", spread(s.TimeToDetect))
 		p.Field("time to recover", spread(s.TimeToRecover))
@@ -49,7 +46,7 @@ func Stats(s api.Stats) string {
 
 func byHost(counted map[string]int) string {
 	const shown = 10
-	hosts := mostFirst(counted)
+	hosts := human.LargestFirst(counted)
 	if len(hosts) <= shown {
 		return counts(counted, hosts)
 	}
@@ -61,10 +58,6 @@ func offenderName(offender api.Offender) string {
 		return offender.Name
 	}
 	return offender.Name + " on " + offender.Host
-}
-
-func mostFirst[K ~string](counted map[K]int) []K {
-	return slices.SortedFunc(maps.Keys(counted), func(a, b K) int { return cmp.Or(counted[b]-counted[a], cmp.Compare(a, b)) })
 }
 
 func counts[K ~string](counted map[K]int, order []K) string {
@@ -112,16 +105,16 @@ func StatsCSV(s api.Stats) string {
 	if s.Fleet {
 		count("victims", "", s.Victims)
 	}
-	for _, host := range mostFirst(s.ByHost) {
+	for _, host := range human.LargestFirst(s.ByHost) {
 		count("by_host", host, s.ByHost[host])
 	}
 	for _, severity := range incident.Severities() {
 		count("by_severity", string(severity), s.BySeverity[severity])
 	}
-	for _, category := range mostFirst(s.ByCategory) {
+	for _, category := range human.LargestFirst(s.ByCategory) {
 		count("by_category", string(category), s.ByCategory[category])
 	}
-	for _, ending := range mostFirst(s.ByEnding) {
+	for _, ending := range human.LargestFirst(s.ByEnding) {
 		count("by_ending", string(ending), s.ByEnding[ending])
 	}
 	count("measured", "", s.Measured)

@@ -18,6 +18,7 @@ import (
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/history/fleet"
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/host/wake"
 	"hermes-sre/internal/incident"
 )
 
@@ -49,7 +50,7 @@ type Options struct {
 // Peers is safe for concurrent use.
 type Peers struct {
 	options Options
-	wake    chan struct{}
+	wake    wake.Signal
 	// exchanging is held for the length of an exchange, and guards posted.
 	exchanging chan struct{}
 	posted     map[string]string
@@ -69,18 +70,13 @@ type Peers struct {
 // New does no I/O.
 func New(options Options) *Peers {
 	return &Peers{
-		options: options, wake: make(chan struct{}, 1), exchanging: make(chan struct{}, 1),
+		options: options, wake: wake.New(), exchanging: make(chan struct{}, 1),
 		network: newNetwork(), queues: map[string]*queue{},
 	}
 }
 
 // Wake has the notes exchanged at once. It never waits.
-func (p *Peers) Wake() {
-	select {
-	case p.wake <- struct{}{}:
-	default:
-	}
-}
+func (p *Peers) Wake() { p.wake.Send() }
 
 // Run works until ctx ends.
 func (p *Peers) Run(ctx context.Context) {

@@ -12,6 +12,7 @@ import (
 
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/history"
+	"hermes-sre/internal/host/wake"
 )
 
 const (
@@ -58,7 +59,7 @@ type MemberOptions struct {
 // Member is a host's part in the fleet: it sends the heartbeat and copies the history, in a goroutine of its own.
 type Member struct {
 	options      MemberOptions
-	wake, reload chan struct{}
+	wake, reload wake.Signal
 
 	db      atomic.Pointer[DB]
 	contact atomic.Pointer[Contact]
@@ -67,7 +68,7 @@ type Member struct {
 
 // NewMember does no I/O.
 func NewMember(options MemberOptions) *Member {
-	m := &Member{options: options, wake: make(chan struct{}, 1), reload: make(chan struct{}, 1)}
+	m := &Member{options: options, wake: wake.New(), reload: wake.New()}
 	m.contact.Store(&Contact{})
 	return m
 }
@@ -79,17 +80,10 @@ func (m *Member) Contact() Contact { return *m.contact.Load() }
 func (m *Member) Copied() int64 { return m.copied.Load() }
 
 // Wake has the history's changes copied at once. It never waits.
-func (m *Member) Wake() { nudge(m.wake) }
+func (m *Member) Wake() { m.wake.Send() }
 
 // Reload has the URL and the host's name read again. It never waits.
-func (m *Member) Reload() { nudge(m.reload) }
-
-func nudge(to chan struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
-}
+func (m *Member) Reload() { m.reload.Send() }
 
 // Do is DB.Do on the member's connection. Out of contact, it returns ErrUnavailable at once.
 func (m *Member) Do(ctx context.Context, work func(context.Context, *pgx.Conn) error) error {

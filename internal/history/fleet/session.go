@@ -16,12 +16,11 @@ const (
 	// sharedAfter is how many heartbeats of another machine show that it uses the same URL. A restored backup shows one.
 	sharedAfter = 2
 
-	// A gap of half of dead_after breaks the run of heartbeats, even if this host did not notice it.
+	// Nothing reads the column since, but the schema demands a value that is not in the future.
 	putHeartbeat = `WITH previous AS (SELECT boot_id FROM hermes_sre.heartbeats WHERE host = $1)
-		INSERT INTO hermes_sre.heartbeats AS old (host, state, since, dead_after, release, boot_id, addresses, beat)
-		VALUES ($1, $2, now(), $3, $4::text, $5::text, $6, $8)
-		ON CONFLICT (host) DO UPDATE SET state = $2, dead_after = $3, release = $4, boot_id = $5, addresses = $6, beat = $8,
-			since = CASE WHEN $7 AND old.written_at BETWEEN now() - $3::interval / 2 AND now() THEN old.since ELSE now() END
+		INSERT INTO hermes_sre.heartbeats (host, state, since, dead_after, release, boot_id, addresses, beat)
+		VALUES ($1, $2, now(), $3::interval, $4::text, $5::text, $6, $7)
+		ON CONFLICT (host) DO UPDATE SET state = $2, since = now(), dead_after = $3, release = $4, boot_id = $5, addresses = $6, beat = $7
 		RETURNING writes, coalesce((SELECT boot_id <> $5 FROM previous), false)`
 )
 
@@ -127,7 +126,7 @@ func (s *session) beat(ctx context.Context, last bool) error {
 	var rival bool
 	err := s.db.Do(ctx, func(ctx context.Context, conn *pgx.Conn) error {
 		return conn.QueryRow(ctx, putHeartbeat, s.host, state, cfg.Fleet.DeadAfter.Duration(), clip(s.options.Release, maxLabel),
-			clip(presence.BootID, maxLabel), addresses, s.Contact().Connected, BeatInterval(cfg)).Scan(&writes, &rival)
+			clip(presence.BootID, maxLabel), addresses, BeatInterval(cfg)).Scan(&writes, &rival)
 	})
 	if err != nil {
 		return err

@@ -76,7 +76,7 @@ func runChild(ctx context.Context, command host.Command, who login) (host.Output
 	timeout := cmp.Or(command.Timeout, defaultChildTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it %w within %s", host.ErrTimedOut, timeout))
 	defer cancel()
-	var stdout, stderr startOfStream
+	stdout, stderr := startOfStream{limit: maxChildOutput}, startOfStream{limit: maxChildOutput}
 	child := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...)
 	child.Env, child.Dir, child.WaitDelay = command.Environment, command.Directory, time.Second
 	child.Stdin, child.Stdout, child.Stderr = bytes.NewReader(command.Input), &stdout, &stderr
@@ -92,7 +92,7 @@ func runChild(ctx context.Context, command host.Command, who login) (host.Output
 	}
 	_ = unix.Kill(-child.Process.Pid, unix.SIGKILL) // as a rule nothing is left
 	err := child.Wait()
-	output := host.Output{Stdout: stdout, Stderr: stderr}
+	output := host.Output{Stdout: stdout.kept, Stderr: stderr.kept}
 	switch {
 	case child.ProcessState != nil && child.ProcessState.Exited():
 		output.Status = child.ProcessState.ExitCode()
@@ -104,9 +104,12 @@ func runChild(ctx context.Context, command host.Command, who login) (host.Output
 }
 
 // startOfStream keeps the start of a command's output, and discards the rest.
-type startOfStream []byte
+type startOfStream struct {
+	limit int
+	kept  []byte
+}
 
 func (s *startOfStream) Write(p []byte) (int, error) {
-	*s = append(*s, p[:min(len(p), maxChildOutput-len(*s))]...)
+	s.kept = append(s.kept, p[:min(len(p), s.limit-len(s.kept))]...)
 	return len(p), nil
 }

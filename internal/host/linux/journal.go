@@ -82,7 +82,7 @@ func runJournalctl(ctx context.Context, program string, query host.JournalQuery,
 	command := exec.CommandContext(running, program, arguments...)
 	command.Env = []string{"LC_ALL=C.UTF-8"}
 	command.WaitDelay = time.Second
-	var complaint firstBytes
+	complaint := startOfStream{limit: 512}
 	command.Stderr = &complaint
 	output, err := command.StdoutPipe()
 	if err == nil {
@@ -109,7 +109,7 @@ func runJournalctl(ctx context.Context, program string, query host.JournalQuery,
 	case running.Err() != nil:
 		return nil, false, fmt.Errorf("journalctl gave no answer within %s", journalTimeout)
 	case err != nil:
-		return nil, false, fmt.Errorf("journalctl: %w: %s", err, strings.TrimSpace(string(complaint)))
+		return nil, false, fmt.Errorf("journalctl: %w: %s", err, strings.TrimSpace(string(complaint.kept)))
 	case readErr != nil:
 		return nil, false, fmt.Errorf("read journalctl's output: %w", readErr)
 	}
@@ -226,13 +226,4 @@ func openSystemJournal(dir string) error {
 		return err
 	}
 	return file.Close()
-}
-
-// firstBytes keeps the start of what is written to it.
-type firstBytes []byte
-
-func (b *firstBytes) Write(p []byte) (int, error) {
-	const keep = 512
-	*b = append(*b, p[:min(len(p), keep-len(*b))]...)
-	return len(p), nil
 }

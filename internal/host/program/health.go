@@ -3,6 +3,7 @@ package program
 import (
 	"cmp"
 	"errors"
+	"io"
 	"net"
 	"net/netip"
 	"slices"
@@ -30,6 +31,17 @@ const (
 	Greets
 	Silent
 )
+
+// GreetWith is the Greet of a server that shows itself to be alive by any answer to a request.
+func GreetWith(request string) func(net.Conn) error {
+	return func(conn net.Conn) error {
+		if _, err := io.WriteString(conn, request); err != nil {
+			return err
+		}
+		_, err := conn.Read(make([]byte, 4096))
+		return err
+	}
+}
 
 // Health is what a running server shows of itself to somebody who cannot log in.
 type Health struct {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/host/survey"
 )
 
 // Local is the access that root has to a server on this machine, in a unit or in a container.
@@ -48,9 +49,7 @@ func (l Local) Talk(ctx context.Context, path string, timeout time.Duration, tal
 	if err != nil {
 		return err
 	}
-	defer func() { _ = conn.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
-	return talk(conn)
+	return survey.Converse(ctx, conn, talk)
 }
 
 // Run runs the server's admin command under its account, in its container if it has one.
@@ -58,14 +57,16 @@ func (l Local) Run(ctx context.Context, command host.Command) (host.Output, erro
 	return l.Machine.RunAsServer(ctx, l.Server.ProcessID, l.ContainerSocket, command)
 }
 
-// Open opens a file by the path under which the server knows it.
-func (l Local) Open(path string) (host.Content, error) {
-	files := l.Machine.FilesOf(l.Server.PID)
-	resolved, err := files.RealPath(path)
+// Files is the file tree as the server sees it, in its container or with its private /tmp.
+func (l Local) Files() host.Files { return l.Machine.FilesOf(l.Server.PID) }
+
+// Account names the server's account as the server itself would, or returns "".
+func (l Local) Account() string {
+	detail, err := l.Machine.ProcessDetail(l.Server.PID)
 	if err != nil {
-		return nil, err
+		return ""
 	}
-	return files.Open(resolved)
+	return survey.AccountName(l.Files(), detail.UID)
 }
 
 // Env returns a variable of the server's environment, which may be a secret. It is empty if that cannot be read.

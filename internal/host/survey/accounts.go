@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"path"
@@ -59,18 +60,24 @@ func (a Account) may(file host.File, permission fs.FileMode) bool {
 // Ownership words the owner, the group and the mode of a file.
 func Ownership(files host.Files, file host.File) string {
 	return fmt.Sprintf("%s belongs to %s:%s, with mode %04o",
-		file.Path, UserName(files, file.UID), nameOf(files, "/etc/group", file.GID), file.Mode)
+		file.Path, UserName(files, file.UID), cmp.Or(nameOf(files, "/etc/group", file.GID), strconv.Itoa(file.GID)), file.Mode)
 }
 
 // UserName returns the number of an account that has no name.
-func UserName(files host.Files, uid int) string { return nameOf(files, "/etc/passwd", uid) }
+func UserName(files host.Files, uid int) string {
+	return cmp.Or(AccountName(files, uid), strconv.Itoa(uid))
+}
+
+// AccountName returns "" for an account that has no name.
+func AccountName(files host.Files, uid int) string { return nameOf(files, "/etc/passwd", uid) }
 
 func nameOf(files host.Files, table string, id int) string {
-	text, _, _ := host.ReadStart(files, table, maxConfigBytes) // the number will do
+	const maxTableBytes = 1 << 20
+	text, _, _ := host.ReadStart(files, table, maxTableBytes) // A table that cannot be read names nobody.
 	for line := range strings.Lines(string(text)) {
 		if fields := strings.Split(line, ":"); len(fields) > 2 && fields[2] == strconv.Itoa(id) {
 			return fields[0]
 		}
 	}
-	return strconv.Itoa(id)
+	return ""
 }

@@ -138,10 +138,15 @@ func (s *Survey) LongTail(file string) []Line {
 	return lines
 }
 
+// Printed returns what a unit itself wrote to the journal since a time, without what systemd says of it.
+func (s *Survey) Printed(unit string, since time.Time) []Line {
+	own := slices.DeleteFunc(slices.Clone(s.Journal(unit)), func(e host.JournalEntry) bool { return e.Manager || e.At.Before(since) })
+	return JournalLines(unit, own)
+}
+
 // Lines returns what a unit itself logged since a time, to the journal and to files, oldest first.
 func (s *Survey) Lines(unit string, since time.Time) []Line {
-	own := slices.DeleteFunc(slices.Clone(s.Journal(unit)), func(e host.JournalEntry) bool { return e.Manager || e.At.Before(since) })
-	return InOrder(JournalLines(unit, own), s.FileLines(s.LogFiles(unit), since, s.Now().Add(time.Minute)))
+	return InOrder(s.Printed(unit, since), s.FileLines(s.LogFiles(unit), since, s.Now().Add(time.Minute)))
 }
 
 // InOrder merges lines by time.

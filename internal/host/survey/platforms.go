@@ -27,6 +27,15 @@ func Ask[T any](s *Survey, platform string, ask func(context.Context) (T, error)
 	return answer, err
 }
 
+// AskFurther asks for details, and lists them as blind if that fails. What was deleted since the poll is no failure.
+func AskFurther[T any](s *Survey, platform string, ask func(context.Context) (T, error)) (T, bool) {
+	answer, err := Ask(s, platform, ask)
+	if !errors.Is(err, host.ErrNoSuchWorkload) {
+		s.Saw(platform+" details", err)
+	}
+	return answer, err == nil
+}
+
 // LinesOf joins the stack traces in a workload's log, and cleans the text.
 func LinesOf(source string, entries []host.JournalEntry) []Line {
 	lines := JournalLines("", entries)

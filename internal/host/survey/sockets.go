@@ -147,3 +147,24 @@ func (s *Survey) Clients(port uint16) map[netip.Addr]int {
 	}
 	return clients
 }
+
+// PeersOf lists the local processes at the other end of the connections that a process has accepted.
+func (s *Survey) PeersOf(server host.Process) []host.Process {
+	var peers []host.Process
+	for _, accepted := range s.SocketsOf([]host.Process{server}) {
+		if accepted.State == host.Listening || s.Outgoing(accepted) != "" {
+			continue
+		}
+		for _, other := range s.Sockets() {
+			overTCP := accepted.Remote.IsValid() && other.Local == accepted.Remote && other.Remote == accepted.Local
+			overUnix := accepted.Path != "" && accepted.Peer != 0 && other.Inode == accepted.Peer
+			if !overTCP && !overUnix {
+				continue
+			}
+			if holders := s.HoldersOf(other); len(holders) > 0 {
+				peers = append(peers, holders[0])
+			}
+		}
+	}
+	return peers
+}

@@ -122,6 +122,9 @@ func (s *Survey) Observer() host.Observer { return s.machine }
 // Now is the machine's time.
 func (s *Survey) Now() time.Time { return s.clock.Now() }
 
+// Pause waits for the machine to move on. It reports false if the survey was cancelled meanwhile.
+func (s *Survey) Pause(d time.Duration) bool { return s.clock.Sleep(s.ctx, d) == nil }
+
 // Unit returns a unit with Load == NotFound if it cannot be read.
 func (s *Survey) Unit(name string) host.Unit {
 	unit, ok := s.units[name]
@@ -195,4 +198,21 @@ func (s *Survey) HeldFiles() []Held {
 		}
 	}
 	return held
+}
+
+// MountsWrittenBy lists the file systems on which the processes have files open for writing.
+func (s *Survey) MountsWrittenBy(processes []host.Process) []host.Mount {
+	var mounts []host.Mount
+	seen := map[string]bool{}
+	for _, process := range processes {
+		for _, open := range s.OpenFiles(process.PID) {
+			if !open.Writing || open.File.Path == "" || process.ContainerID != "" {
+				continue // A container's paths are not this machine's.
+			}
+			if mount, ok := host.MountOf(s.Mounts(), open.File.Path); ok && !seen[mount.Path] {
+				seen[mount.Path], mounts = true, append(mounts, mount)
+			}
+		}
+	}
+	return mounts
 }

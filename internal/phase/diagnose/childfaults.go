@@ -97,7 +97,7 @@ func (s *scene) changedSince(c *child, d *death) string {
 	line, _ := d.reason()
 	verdict := logs.Deciding(line.Entry)
 	source, _, _ := strings.Cut(verdict.Location, ":")
-	files := c.parent.FileTree()
+	files := c.parent.Local().Files()
 	for _, name := range slices.Concat(survey.PathsIn(verdict.Line), []string{source, c.Directory}, c.Command) {
 		if name == "" || name == "/" || logs.IsLogName(path.Base(name)) {
 			continue

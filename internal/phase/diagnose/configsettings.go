@@ -32,8 +32,7 @@ func InConfig(server *Server, name string) (Setting, error) {
 // settingBySection gives a setting in each [section] of the config, and under "" wherever it comes last.
 // One that is not set belongs in the file of its section, or else in the main file.
 func (v *Server) settingBySection(name string) map[string]Setting {
-	spelled := strings.NewReplacer("-", "[-_]", "_", "[-_]").Replace(regexp.QuoteMeta(name))
-	assignment := regexp.MustCompile(`(?i)(?:^|\s--)` + spelled + `(?:\s*[=:]\s*|\s+)["']?([^\s"';#]+)`)
+	assignment := regexp.MustCompile(`(?i)(?:^|\s--)` + spellingsOf(name) + `(?:\s*[=:]\s*|\s+)["']?([^\s"';#]+)`)
 	sections, section := map[string]Setting{}, ""
 	for _, file := range slices.Backward(v.scene.ConfigFiles(v.at.to.id)) {
 		if file.Included {
@@ -54,4 +53,36 @@ func (v *Server) settingBySection(name string) map[string]Setting {
 		}
 	}
 	return sections
+}
+
+// ConfigLines returns the lines of its unit's config, without comments. They may hold secrets, so search them and show none.
+func (v *Server) ConfigLines() (lines []string) {
+	if v.at.to.isService() {
+		for _, line := range v.scene.ConfigLines(v.at.to.id) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// PlaceInConfig returns the file and the number of the last line of its unit's config that matches, or "".
+func (v *Server) PlaceInConfig(pattern *lazyregexp.Regexp) (place string) {
+	if v.at.to.kind == unitNode {
+		for where, line := range v.scene.ConfigLines(v.at.to.id) {
+			if pattern.MatchString(line) {
+				place = where
+			}
+		}
+	}
+	return place
+}
+
+// PlaceOfSetting is PlaceInConfig for the line that sets an option, since the last one wins.
+func (v *Server) PlaceOfSetting(name string) string {
+	return v.PlaceInConfig(lazyregexp.New(`(?i)^` + spellingsOf(name) + `(?:[\s=]|$)`))
+}
+
+// spellingsOf returns a pattern for a setting's name. Many programs take a hyphen and an underscore to be the same.
+func spellingsOf(name string) string {
+	return strings.NewReplacer("-", "[-_]", "_", "[-_]").Replace(regexp.QuoteMeta(name))
 }

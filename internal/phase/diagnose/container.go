@@ -32,7 +32,7 @@ func (s *scene) containerLines(c host.Container, since time.Time) []survey.Line 
 	if !c.Selected {
 		return nil
 	}
-	entries, _ := ask(s, incident.SourceDocker, func(ctx context.Context) ([]host.JournalEntry, error) {
+	entries, _ := survey.AskFurther(s.Survey, incident.SourceDocker, func(ctx context.Context) ([]host.JournalEntry, error) {
 		return s.Machine.Containers(s.Config.ContainerSocket).Log(ctx, c.ID, host.LogWindow{Since: since, Limit: workloadLogLines})
 	})
 	return survey.LinesOf("container:"+c.Name, entries)

@@ -91,8 +91,7 @@ func (s *scene) fullDiskOf(at visit) []edge {
 		return nil
 	}
 	toMount := edge{to: node{mountNode, mount.Path}, says: at.to.name() + " cannot write there"}
-	if lines := s.server(at, server, "").Log(saysNoSpace); len(lines) > 0 {
-		last := lines[len(lines)-1]
+	if last, logged := s.server(at, server, "").LastLogged(saysNoSpace); logged {
 		toMount.sure, toMount.complaint, toMount.evidence = true, &last, []fact{factOf(last)}
 	} else if !at.sure && !s.activityAt(at.endpoint, false).stalled() {
 		return nil

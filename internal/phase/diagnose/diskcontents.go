@@ -73,7 +73,7 @@ func (s *scene) oldLogs(scan survey.Scan) []waste {
 		}
 		targets[target] += scan.OldLogs[directory].Bytes + int64(scan.OldLogs[directory].Files)
 	}
-	ranked := slices.SortedFunc(maps.Keys(targets), func(a, b string) int { return cmp.Or(cmp.Compare(targets[b], targets[a]), cmp.Compare(a, b)) })
+	ranked := human.LargestFirst(targets)
 	var found []waste
 	for _, target := range ranked[:min(len(ranked), maxLogDirectories)] {
 		old := s.Programs.SpareData(s.Machine, s.OldLogsIn(target, s.Now().Add(-remediate.MaxLogAge(s.Config))))

@@ -201,12 +201,8 @@ func (s *scene) diskFilledBy(at visit) []edge {
 		return nil
 	}
 	server := instances[n]
-	lines := s.server(at, server, "").Log(saysNoSpace)
-	if len(lines) == 0 {
-		return nil
-	}
-	last := lines[len(lines)-1]
-	if len(server.Processes) > 0 && s.Now().Sub(last.At) > recentlyFull {
+	last, logged := s.server(at, server, "").LastLogged(saysNoSpace)
+	if !logged || (len(server.Processes) > 0 && s.Now().Sub(last.At) > recentlyFull) {
 		return nil
 	}
 	isOwn := func(use DiskUse) bool {

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"context"
 	"net"
 	"net/netip"
 	"slices"
@@ -14,7 +15,6 @@ import (
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/detect"
-	"hermes-sre/internal/text/lazyregexp"
 )
 
 // talkTimeout bounds one conversation of an explainer with its server.
@@ -60,6 +60,14 @@ type Client struct {
 	Certain bool
 }
 
+// Name is how a summary speaks of it.
+func (c Client) Name() string {
+	if len(c.Processes) == 0 {
+		return "its client"
+	}
+	return Owner(c.Processes[0])
+}
+
 // Fault is what an explainer has found. The diagnosis redacts and shortens its text, and policy judges its plan.
 type Fault struct {
 	Kind cause.Kind
@@ -92,21 +100,22 @@ func (v *Server) Talk(talk func(net.Conn) error) bool {
 	return v.Address != "" && v.scene.Saw(v.Name+" at "+string(v.Address), v.scene.Talk(v.Address, talkTimeout, talk))
 }
 
+// Local is the access that root has to the server: its own Unix socket, its files and its admin command.
+func (v *Server) Local() program.Local {
+	return v.Instance.Local(v.scene.Machine, v.Config.ContainerSocket)
+}
+
+// Context ends when the diagnosis must.
+func (v *Server) Context() context.Context { return v.scene.ctx }
+
+// Saw reports whether a source could be read, and lists it among those that could not otherwise.
+func (v *Server) Saw(source string, err error) bool { return v.scene.Saw(source, err) }
+
 // Files reads the machine's files, such as one with a password that the settings name.
 func (v *Server) Files() host.Files { return v.scene.Machine }
 
 // Listens reports whether anything listens at the address that the client calls.
 func (v *Server) Listens() bool { return len(v.scene.servers(v.Client.Address)) > 0 }
-
-// ConfigLines returns the lines of its unit's config, without comments. They may hold secrets, so search them and show none.
-func (v *Server) ConfigLines() (lines []string) {
-	if v.at.to.isService() {
-		for _, line := range v.scene.ConfigLines(v.at.to.id) {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
 
 // Command reads a process's command line afresh. Some servers show their state there.
 func (v *Server) Command(process host.Process) []string {
@@ -116,38 +125,6 @@ func (v *Server) Command(process host.Process) []string {
 
 // PeersOf lists the local processes that are connected to one of the server's, once for each connection.
 func (v *Server) PeersOf(process host.Process) []host.Process { return v.scene.PeersOf(process) }
-
-// Log returns what the server has logged since it started and matches a pattern, at any level, oldest first.
-// For one that is down, it searches the end of its last run.
-func (v *Server) Log(pattern *lazyregexp.Regexp) []survey.Line {
-	if len(v.Processes) == 0 {
-		return narrow(v.scene.lastRunLines(v.at.to), func(line survey.Line) bool { return pattern.MatchString(line.Text) })
-	}
-	s, since := v.scene, v.Processes[0].Started.Truncate(time.Second)
-	var lines []survey.Line
-	switch v.at.to.kind {
-	case containerNode:
-		lines = s.containerLines(s.container(v.at.to), since)
-	case childNode:
-		lines = s.childLines(s.children[v.at.to], since)
-	default:
-		files := s.HeldLogs(v.Processes)
-		if v.at.to.kind == unitNode {
-			// A server may open its log anew for each line, so that only its config names the file.
-			lines, files = survey.JournalLines(v.at.to.id, s.Journal(v.at.to.id)), s.LogFiles(v.at.to.id)
-		}
-		for _, file := range files {
-			lines = append(lines, s.LongTail(file)...)
-		}
-	}
-	return survey.InOrder(narrow(lines, func(line survey.Line) bool { return !line.At.Before(since) && pattern.MatchString(line.Text) }))
-}
-
-// ClientLogs reports whether the client has lately logged an error that matches a pattern.
-func (v *Server) ClientLogs(pattern *lazyregexp.Regexp) bool {
-	matches := func(line survey.Line) bool { return pattern.MatchString(line.Text) }
-	return v.at.client.kind != probeNode && v.at.client != (node{}) && slices.ContainsFunc(v.scene.recentErrorsOf(v.at.client), matches)
-}
 
 // Repeat sends the failing probe once more, or else leaves time for the clients' own requests.
 // A counter that rises across it has to do with the fault.
@@ -195,18 +172,6 @@ func (v *Server) Siblings() (siblings []program.Instance) {
 	return siblings
 }
 
-// PlaceInConfig returns the file and the number of the last line of its unit's config that matches, or "".
-func (v *Server) PlaceInConfig(pattern *lazyregexp.Regexp) (place string) {
-	if v.at.to.kind == unitNode {
-		for where, line := range v.scene.ConfigLines(v.at.to.id) {
-			if pattern.MatchString(line) {
-				place = where
-			}
-		}
-	}
-	return place
-}
-
 // Now is the time on the machine's clock.
 func (v *Server) Now() time.Time { return v.scene.Now() }
 
@@ -224,3 +189,6 @@ func Release(process host.Process) incident.Step { return release(process) }
 
 // Owner names the unit or the container of a process, or else the process.
 func Owner(process host.Process) string { return ownerNode(process).name() }
+
+// RestartOnce is the plan for a fault that a fresh start relieves and does not cure.
+func (v *Server) RestartOnce() []incident.Step { return once(restartIfUnit(v.at.to)) }

@@ -1,8 +1,6 @@
 package diagnose
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -21,15 +19,6 @@ const (
 
 	workloadLogLines = 200
 )
-
-// ask puts a further question to a platform, and lists it as blind if that fails. What was deleted since the poll is no failure.
-func ask[T any](s *scene, platform string, read func(context.Context) (T, error)) (T, bool) {
-	answer, err := survey.Ask(s.Survey, platform, read)
-	if !errors.Is(err, host.ErrNoSuchWorkload) {
-		s.Saw(platform+" details", err)
-	}
-	return answer, err == nil
-}
 
 // runDeath is the death of a container, from the end of its log.
 func runDeath(run host.Run, lines []survey.Line) *death {

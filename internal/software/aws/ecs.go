@@ -68,7 +68,7 @@ func (s service) explainShortage(c *diagnose.Case) {
 }
 
 func (s service) explainTask(c *diagnose.Case, task account.StoppedTask) (blamesOther bool) {
-	containers, _ := platform.Ask(c.Survey, incident.SourceECS, func(ctx context.Context) ([]account.Container, error) {
+	containers, _ := survey.AskFurther(c.Survey, incident.SourceECS, func(ctx context.Context) ([]account.Container, error) {
 		return s.client.TaskDefinition(ctx, task.Definition)
 	})
 	var container account.Container
@@ -103,7 +103,7 @@ func (s service) addLastWords(c *diagnose.Case, task account.StoppedTask, contai
 	if container.LogGroup == "" || container.StreamPrefix == "" {
 		return false
 	}
-	entries, _ := platform.Ask(c.Survey, incident.SourceECS, func(ctx context.Context) ([]host.JournalEntry, error) {
+	entries, _ := survey.AskFurther(c.Survey, incident.SourceECS, func(ctx context.Context) ([]host.JournalEntry, error) {
 		window := host.LogWindow{Since: task.Ended.Add(-diagnose.RecentChange), Limit: platform.LogLines}
 		return s.client.Log(ctx, container.LogGroup, container.StreamPrefix+"/"+task.Container+"/"+task.ID, window)
 	})

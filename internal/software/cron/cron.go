@@ -35,7 +35,7 @@ func jobs(server *diagnose.Server) ([]diagnose.Child, error) {
 	if len(commands) == 0 {
 		return nil, nil
 	}
-	entries := readCrontabs(server.FileTree())
+	entries := readCrontabs(server.Local().Files())
 	var children []diagnose.Child
 	for _, command := range commands {
 		oldest := slices.MinFunc(runs[command], func(a, b host.Process) int { return a.Started.Compare(b.Started) })

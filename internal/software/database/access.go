@@ -45,10 +45,7 @@ func (a Access) DialEntry(ctx context.Context) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if address.Path() != "" {
-		return a.Survey.Observer().Dial(ctx, "unix", address.Path())
-	}
-	return a.Survey.Observer().Dial(ctx, "tcp", string(address))
+	return address.Dial(ctx, a.Survey.Observer())
 }
 
 // AccessTo gives the access to a server that a diagnosis or a health check has reached.
@@ -58,8 +55,11 @@ func (d *Dialect) AccessTo(server *diagnose.Server) Access {
 			server.Saw("database "+entry.Name, err)
 		}
 	}
-	access := Access{Instance: server.Instance, Ctx: server.Context(), Survey: server.Survey(), Config: server.Config}
-	return access.WithEntry(d, server.Address)
+	return accessTo(server).WithEntry(d, server.Address)
+}
+
+func accessTo(server *diagnose.Server) Access {
+	return Access{Instance: server.Instance, Ctx: server.Context(), Survey: server.Survey(), Config: server.Config}
 }
 
 // WithEntry looks the server up in databases, by its own addresses and any others that lead to it.
@@ -85,8 +85,14 @@ func (a Access) listensAt(address survey.Endpoint) bool {
 	})
 }
 
-// FromSockets gives a session for each connection that the server's processes have accepted, for a server that cannot be asked.
-func (a Access) FromSockets() (sessions []Session) {
+// FullActivity is that of a server that has no connection left, not even for us. setting names the limit that it has reached.
+func (a Access) FullActivity(setting string) Activity {
+	sessions := a.fromSockets()
+	return Activity{Source: "sockets", Full: true, Outside: true, Sessions: sessions, Limits: []Limit{{Setting: setting, Max: len(sessions)}}}
+}
+
+// fromSockets gives a session for each connection that the server's processes have accepted, for a server that cannot be asked.
+func (a Access) fromSockets() (sessions []Session) {
 	for _, socket := range a.Survey.SocketsOf(a.Processes) {
 		accepted := socket.State != host.Listening && a.Survey.Outgoing(socket) == "" && (socket.Remote.IsValid() || socket.Path != "")
 		if accepted {

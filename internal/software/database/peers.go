@@ -20,8 +20,8 @@ func Peers(server *diagnose.Server) (peers []Peer) {
 	if len(server.Processes) == 0 {
 		return nil
 	}
-	access := Access{Instance: server.Instance, Ctx: server.Context(), Survey: server.Survey(), Config: server.Config}
-	sessions := access.FromSockets()
+	access := accessTo(server)
+	sessions := access.fromSockets()
 	if len(sessions) == 0 {
 		sessions = access.fromOwnNetwork()
 	}
@@ -32,7 +32,7 @@ func Peers(server *diagnose.Server) (peers []Peer) {
 	return peers
 }
 
-// fromOwnNetwork is FromSockets for the TCP connections of a container.
+// fromOwnNetwork is fromSockets for the TCP connections of a container.
 func (a Access) fromOwnNetwork() (sessions []Session) {
 	sockets, _ := a.Survey.Observer().SocketsIn(a.Processes[0].PID) // A server that has ended has no clients.
 	sockets = survey.HeldAmong(sockets, a.Processes, a.Survey.OpenFiles)

@@ -29,11 +29,7 @@ func (l *Look) ExplainLoad(busy []host.Process) *diagnose.Fault {
 	if len(suspects) == 0 {
 		return nil
 	}
-	// The workers of a parallel query show their leader's statement.
-	s := suspects[0]
-	if leaders := where(l.running(), func(other Session) bool { return other.hasClient() && other.Query == s.Query }); !s.hasClient() {
-		s = append(leaders, s)[0]
-	}
+	s := leaderOf(suspects[0], l.running())
 	fault := l.longQuery(s, suspects)
 	fault.Summary = fmt.Sprintf("%s takes the CPU in %s", fault.Summary, l.server.Label)
 	if s.Backend != 0 || len(suspects) == 1 {
@@ -82,12 +78,17 @@ func (l *Look) Query(backend int) (what, culprit string, evidence diagnose.Evide
 	if len(sessions) == 0 {
 		return "", "", evidence, false
 	}
-	s := sessions[0]
-	// The workers of a parallel query show their leader's statement.
-	if leaders := l.Where(func(other Session) bool { return other.hasClient() && other.Query == s.Query }); !s.hasClient() {
-		s = append(leaders, s)[0]
-	}
+	s := leaderOf(sessions[0], l.Sessions)
 	client := l.client(s)
 	what = fmt.Sprintf("the query %s of %s (session %d)", s.quoted(2*queryInSummary), client.Name, s.ID)
 	return what, fmt.Sprintf("a query of %s in %s", client.Name, l.server.Label), l.evidence(l.describe(s)), true
+}
+
+// leaderOf returns the session that a worker of a parallel query works for, whose statement it shows. Any other is its own leader.
+func leaderOf(s Session, among []Session) Session {
+	at := slices.IndexFunc(among, func(other Session) bool { return other.hasClient() && other.Query == s.Query })
+	if s.hasClient() || at < 0 {
+		return s
+	}
+	return among[at]
 }

@@ -27,7 +27,7 @@ type countersFile string
 
 // readCounters returns nil for a JVM that keeps none, as with -XX:-UsePerfData.
 func readCounters(server *diagnose.Server) counters {
-	files, known := server.FileTree(), diagnose.Memory[countersFile](server)
+	files, known := server.Local().Files(), diagnose.Memory[countersFile](server)
 	if *known == "" {
 		*known = findCounters(files, program.InnerPID(server.Survey().Observer(), server.Processes[0]))
 	}

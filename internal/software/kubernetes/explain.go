@@ -100,7 +100,7 @@ func (p *podCase) linesOf(s podStatus, ended bool) []survey.Line {
 
 // lastWarning also adds the warning to the evidence. An empty reason takes any.
 func (p *podCase) lastWarning(s podStatus, reason string) (cluster.Warning, bool) {
-	warnings, _ := platform.Ask(p.Survey, source, func(ctx context.Context) ([]cluster.Warning, error) {
+	warnings, _ := survey.AskFurther(p.Survey, source, func(ctx context.Context) ([]cluster.Warning, error) {
 		return p.client.Warnings(ctx, p.Name.Namespace(), s.pod.Name)
 	})
 	for _, warning := range slices.Backward(warnings) {

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/software/kubernetes/cluster"
-	"hermes-sre/internal/software/platform"
 	"hermes-sre/internal/text/human"
 )
 
@@ -23,7 +23,7 @@ func (w workload) rollout(ctx context.Context) (cluster.Rollout, error) {
 // weighRollout blames the newest rollout, and plans to roll it back, when its pods have not worked and nothing says
 // that the old ones would fail too. Where they worked for a while first, a person is asked.
 func (p *podCase) weighRollout() {
-	rollout, ok := platform.Ask(p.Survey, source, p.rollout)
+	rollout, ok := survey.AskFurther(p.Survey, source, p.rollout)
 	if !ok || rollout.Previous == 0 || rollout.Revision != p.Revision || len(rollout.Changes) == 0 {
 		return
 	}

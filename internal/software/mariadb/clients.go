@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"hermes-sre/internal/host"
-	"hermes-sre/internal/software/database"
 )
 
 // addThreads adds what the server does not say: how old a session is, and which socket a local one has.
@@ -35,14 +34,5 @@ func (c *conn) addClients(sessions []*session) {
 		if client := clients[s.ID]; client.Process.PID != 0 && !client.Guessed {
 			s.setApplication(client.Process.Name)
 		}
-	}
-}
-
-// fromOutside reads the connections of a server that has none left for us.
-func fromOutside(access database.Access) database.Activity {
-	sessions := access.FromSockets()
-	return database.Activity{
-		Source: "sockets", Full: true, Outside: true,
-		Sessions: sessions, Limits: []database.Limit{{Setting: "max_connections", Max: len(sessions)}},
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"hermes-sre/internal/host/program"
-	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
@@ -62,7 +61,7 @@ var errsOfAFullDisk = []uint16{1, 3, 14, 1004, 1005, 1021, 1030, 1114}
 // waitsForSpace reports whether the server writes to a full disk, which makes any statement slow.
 func (l *look) waitsForSpace() bool {
 	_, full := program.FullMountOf(l.Survey(), l.Processes)
-	return full || slices.ContainsFunc(l.Log(saysNoSpace), func(line survey.Line) bool { return l.Now().Sub(line.At) < 10*time.Minute })
+	return full || len(l.LoggedWithin(10*time.Minute, saysNoSpace)) > 0
 }
 
 func explainDisk(server *diagnose.Server, use diagnose.DiskUse) *diagnose.Fault {
@@ -89,8 +88,8 @@ func explainDisk(server *diagnose.Server, use diagnose.DiskUse) *diagnose.Fault 
 	fault.Evidence = append(fault.Evidence, diagnose.Evidence{
 		Source: "files", Text: fmt.Sprintf("%s to %s", use.Files[0].Path, use.Files[len(use.Files)-1].Path),
 	})
-	if lines := l.Log(saysNoSpace); len(lines) > 0 {
-		fault.Evidence = append(fault.Evidence, diagnose.EvidenceOf(lines[len(lines)-1]))
+	if line, logged := l.LastLogged(saysNoSpace); logged {
+		fault.Evidence = append(fault.Evidence, diagnose.EvidenceOf(line))
 	}
 	return fault
 }
@@ -145,21 +144,4 @@ func (l *look) addPurge(fault *diagnose.Fault) {
 	if purge.noRoom {
 		fault.Remedy += " But " + needsRoom + "."
 	}
-}
-
-// expiry says for how long the server keeps its binary logs. Older servers count in days.
-func (c *conn) expiry() string {
-	setting, unit := "binlog_expire_logs_seconds", time.Second
-	rows, err := c.query("SELECT @@" + setting + " value")
-	if err != nil {
-		setting, unit = "expire_logs_days", 24*time.Hour
-		rows = c.optional("SELECT floor(@@" + setting + ") value")
-	}
-	switch {
-	case len(rows) == 0:
-		return "their expiry cannot be read"
-	case rows[0].number("value") == 0:
-		return setting + " = 0 keeps them for ever"
-	}
-	return setting + " keeps them for " + human.Duration(time.Duration(rows[0].number("value"))*unit)
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/url"
 	"path"
@@ -16,6 +15,8 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"hermes-sre/internal/host"
+	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/software/database"
 )
 
@@ -106,19 +107,14 @@ func localLogins(access database.Access) ([]*mysql.Config, error) {
 		root.Passwd = cmp.Or(root.Passwd, local.Env(name))
 		// Outside a container, the server could name a file that only root may read.
 		if file := local.Env(name + "_FILE"); root.Passwd == "" && file != "" && local.Server.ContainerID != "" {
-			root.Passwd = readPassword(access, file)
+			root.Passwd = readPassword(local, file)
 		}
 	}
 	return []*mysql.Config{root, login("mysql", local.Dial)}, nil
 }
 
-func readPassword(access database.Access, file string) string {
-	content, err := access.Local().Open(file)
-	if err != nil {
-		return "" // The login is then refused, which is reported.
-	}
-	defer func() { _ = content.Close() }()
-	password, _ := io.ReadAll(io.NewSectionReader(content, 0, maxPassword))
+func readPassword(local program.Local, file string) string {
+	password, _, _ := host.ReadStart(local.Files(), file, maxPassword) // Without it the login is refused, which is reported.
 	return strings.TrimRight(string(password), "\n")
 }
 

@@ -38,7 +38,7 @@ func begin(server *diagnose.Server) *look {
 		if !hasNumber(l.err, errTooManyConnections) && !server.ClientLogs(saysFull) {
 			return l
 		}
-		l.activity = fromOutside(access)
+		l.activity = access.FullActivity("max_connections")
 	}
 	l.sessions = database.NewLook(server, Dialect, l.activity)
 	return l

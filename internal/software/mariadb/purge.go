@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"math"
 	"path"
 	"slices"
 	"strings"
@@ -23,7 +21,6 @@ import (
 const (
 	purgeAction  = "purge_binlogs"
 	purgeTimeout = 30 * time.Second
-	maxIndex     = 4 << 20
 	needsRoom    = "the server must write a note before it deletes anything, so free a little space on that disk first"
 	whyApproval  = "the logs are lost for good, and with them any recovery to a point in that time"
 	// replicaAccounts may read the binary logs, and are not administrators, who may do anything.
@@ -104,57 +101,6 @@ func (c *conn) planPurge() (purge, error) {
 	return planned, nil
 }
 
-func (c *conn) hasNoRoomBeside(file host.File) bool {
-	const leastRoom = 16 << 10
-	room, known := c.roomBeside(file)
-	return known && room < leastRoom
-}
-
-// roomBeside gives the free bytes of a file's disk. It goes by the device, since a container's paths are not this machine's.
-func (c *conn) roomBeside(file host.File) (room uint64, known bool) {
-	room = math.MaxUint64
-	for _, mount := range c.Survey.Mounts() {
-		if mount.Bytes.Limit == 0 {
-			continue
-		}
-		if top, err := c.Survey.Observer().Stat(mount.Path); err == nil && top.ID.Device == file.ID.Device {
-			room, known = min(room, mount.Bytes.Limit-min(mount.Bytes.Used, mount.Bytes.Limit)), true
-		}
-	}
-	return room, known
-}
-
-// binaryLogs reads the index file. SHOW BINARY LOGS gives no ages, and waits while the disk is full.
-func (c *conn) binaryLogs() ([]host.File, error) {
-	if c.settings["log_bin_index"] == "" || len(c.Processes) == 0 {
-		return nil, errors.New("it keeps no binary logs on this machine")
-	}
-	local := c.Local()
-	inData := func(file string) string {
-		if path.IsAbs(file) {
-			return file
-		}
-		return path.Join(c.settings["datadir"], file)
-	}
-	index, err := local.Open(inData(c.settings["log_bin_index"]))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = index.Close() }()
-	names, err := io.ReadAll(io.NewSectionReader(index, 0, maxIndex))
-	var logs []host.File
-	for name := range strings.Lines(string(names)) {
-		log, err := local.Open(inData(strings.TrimSpace(name)))
-		if err != nil {
-			// The server chose this text, and may have taken it from a file that only root can read.
-			return nil, errors.New("a log that its index lists cannot be opened")
-		}
-		logs = append(logs, log.File())
-		_ = log.Close()
-	}
-	return logs, err
-}
-
 // resolvePurge lets either name of the type cover the other.
 func resolvePurge(_ *remediate.View, step incident.Step) remediate.Target {
 	isType := slices.Contains(Dialect.Types, step.Target)
@@ -175,7 +121,8 @@ func preparePurge(v *remediate.View, step incident.Step) remediate.Task {
 		return !named || len(server.Processes) == 0 || step.StartTicks != 0 && step.StartTicks != server.Processes[0].StartTicks
 	})
 	if len(servers) != 1 {
-		return remediate.Refuse(step, "%s names %s on this machine, or one that has restarted", step.Target, human.Count(len(servers), "running server"))
+		return remediate.Refuse(step, "%s names %s on this machine, or one that has restarted",
+			step.Target, human.Count(len(servers), "running server"))
 	}
 	task := remediate.Task{Step: step}
 	task.Preview = func() (string, *remediate.Refusal) {
@@ -237,12 +184,4 @@ func (c *conn) purge(planned purge) error {
 		return fmt.Errorf("the server has kept %s, which a replica or its own recovery still needs", path.Base(left[0].Path))
 	}
 	return err
-}
-
-func describeLogs(logs []host.File) string {
-	var bytes int64
-	for _, log := range logs {
-		bytes += log.Size
-	}
-	return fmt.Sprintf("%s (%s)", human.Count(len(logs), "binary log"), human.Bytes(bytes))
 }

@@ -117,9 +117,7 @@ func (l *look) explainLog() *diagnose.Fault {
 	if l.Trouble != "" || l.Client.Waits {
 		return nil
 	}
-	lines := slices.DeleteFunc(l.Log(anyRefusal), func(line survey.Line) bool {
-		return l.Now().Sub(line.At) > lately || ownLogin.MatchString(line.Text)
-	})
+	lines := slices.DeleteFunc(l.LoggedWithin(lately, anyRefusal), func(line survey.Line) bool { return ownLogin.MatchString(line.Text) })
 	if len(lines) < leastRepeats {
 		return nil
 	}

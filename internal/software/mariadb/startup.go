@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"hermes-sre/internal/host"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
@@ -56,17 +55,16 @@ func (l *look) explainRecovery() *diagnose.Fault {
 
 // explainDown finds the line of the config at which the last start failed. The server itself names only the option.
 func explainDown(server *diagnose.Server) *diagnose.Fault {
-	lines := server.Log(startLine)
-	if len(lines) == 0 {
+	last, logged := server.LastLogged(startLine)
+	if !logged {
 		return nil
 	}
-	last := lines[len(lines)-1]
 	var place, mistake string
 	if words := badSyntax.FindStringSubmatch(last.Text); words != nil {
 		place, mistake = words[2]+":"+words[3], strings.ToLower(words[1])
 	} else if words := badOption.FindStringSubmatch(last.Text); words != nil {
 		option := cmp.Or(words[1:]...)
-		place, mistake = placeOf(server, option), option+" has a value that it does not take"
+		place, mistake = server.PlaceOfSetting(option), option+" has a value that it does not take"
 		if words[1] != "" {
 			mistake = "unknown variable " + option
 		}
@@ -79,15 +77,4 @@ func explainDown(server *diagnose.Server) *diagnose.Fault {
 		Evidence: []diagnose.Evidence{diagnose.EvidenceOf(last)},
 		Remedy:   "Correct that line. Before a restart, check the config with `mariadbd --help --verbose`, or `mysqld --validate-config`.",
 	}
-}
-
-// placeOf returns the last line of the unit's config that sets an option, since that one wins.
-func placeOf(server *diagnose.Server, option string) (place string) {
-	plain := strings.NewReplacer("-", "_", " ", "", "\t", "").Replace
-	for where, line := range server.Survey().ConfigLines(host.UnitName(server.Label)) {
-		if key, _, _ := strings.Cut(line, "="); strings.EqualFold(plain(key), plain(option)) {
-			place = where
-		}
-	}
-	return place
 }

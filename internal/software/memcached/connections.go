@@ -1,17 +1,15 @@
 package memcached
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"net"
-	"slices"
 	"strings"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
+	"hermes-sre/internal/text/human"
 	"hermes-sre/internal/text/lazyregexp"
 )
 
@@ -100,7 +98,7 @@ func holders(peers []host.Process) (most []string) {
 	for _, peer := range peers {
 		held[diagnose.Owner(peer)]++
 	}
-	owners := slices.SortedFunc(maps.Keys(held), func(a, b string) int { return cmp.Or(held[b]-held[a], cmp.Compare(a, b)) })
+	owners := human.LargestFirst(held)
 	for _, owner := range owners[:min(len(owners), 3)] {
 		most = append(most, fmt.Sprintf("%s holds %d", owner, held[owner]))
 	}

@@ -35,9 +35,7 @@ func lookAt(server *diagnose.Server) *look {
 		activity.Limits = []database.Limit{{Setting: fmt.Sprintf("max_client_conn = %d", most), Max: most}}
 	}
 	if !server.Saw("the console of "+server.Label, l.err) && server.ClientLogs(saysFull) {
-		sessions := access.FromSockets()
-		limits := []database.Limit{{Setting: "max_client_conn", Max: len(sessions)}}
-		activity = database.Activity{Source: "sockets", Sessions: sessions, Limits: limits, Full: true, Outside: true}
+		activity = access.FullActivity("max_client_conn")
 	}
 	l.clients = database.NewLook(server, console.Dialect, activity)
 	return l

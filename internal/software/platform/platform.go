@@ -5,12 +5,7 @@
 package platform
 
 import (
-	"context"
-	"errors"
 	"time"
-
-	"hermes-sre/internal/host"
-	"hermes-sre/internal/host/survey"
 )
 
 // StartTimeout is how long a pod or a task has for one step: to be created, to find a node, or to pull its images.
@@ -21,12 +16,3 @@ const LogLines = 200
 
 // MemoryRemedy is the advice for a container that was killed at its memory limit.
 const MemoryRemedy = "Find out why its memory grows. If it needs that much, raise its limit."
-
-// Ask puts a further question to a platform, and lists it as blind if that fails. What was deleted since the poll is no failure.
-func Ask[T any](s *survey.Survey, source string, read func(context.Context) (T, error)) (T, bool) {
-	answer, err := survey.Ask(s, source, read)
-	if !errors.Is(err, host.ErrNoSuchWorkload) {
-		s.Saw(source+" details", err)
-	}
-	return answer, err == nil
-}

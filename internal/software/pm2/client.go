@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hermes-sre/internal/host/program"
+	"hermes-sre/internal/host/survey"
 )
 
 const (
@@ -48,12 +49,14 @@ func listApps(ctx context.Context, daemon program.Local, socket string) ([]app, 
 	if err != nil {
 		return nil, err
 	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
-	if _, err := conn.Write(message(jsonPart+`{"type":"call","method":"getMonitorData","args":[{}]}`, "s:hermes-sre:0")); err != nil {
-		return nil, err
-	}
-	part, err := firstPart(conn)
+	var part []byte
+	err = survey.Converse(ctx, conn, func(conn net.Conn) error {
+		_, err := conn.Write(message(jsonPart+`{"type":"call","method":"getMonitorData","args":[{}]}`, "s:hermes-sre:0"))
+		if err == nil {
+			part, err = firstPart(conn)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

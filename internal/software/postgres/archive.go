@@ -56,20 +56,19 @@ func (c *conn) archive() (archive, error) {
 	if c.version < listsStatusFiles {
 		return archive{}, nil
 	}
-	rows, err := query[archive](c, archiveSQL)
-	return append(rows, archive{})[0], err
+	backlog, _, err := queryOne[archive](c, archiveSQL)
+	return backlog, err
 }
 
 var (
 	saysArchiveFailed = lazyregexp.New(`archive command (failed with exit code \d+|was terminated by .*)`)
 	// isServersOwn matches a line with one of the server's levels. Any other comes from a command that it runs.
 	isServersOwn = lazyregexp.New(`\b(LOG|WARNING|ERROR|FATAL|PANIC|DETAIL|HINT|CONTEXT|STATEMENT):  ?\S`)
-	anyLine      = lazyregexp.New(``)
 )
 
 // archiveFailure finds the last failure in the log, and what the command printed just before it.
 func (l *look) archiveFailure() (failure survey.Line, printed string, found bool) {
-	lines := l.Log(anyLine)
+	lines := l.Log(diagnose.AnyLine)
 	for n, line := range slices.Backward(lines) {
 		if !saysArchiveFailed.MatchString(line.Text) {
 			continue

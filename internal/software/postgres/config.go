@@ -3,13 +3,9 @@ package postgres
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"hermes-sre/internal/host/survey"
-	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
 	"hermes-sre/internal/text/lazyregexp"
@@ -36,8 +32,8 @@ union all select coalesce(to_jsonb(r) ->> 'file_name', current_setting('hba_file
 
 // mistakes leaves out a valid value that only takes a restart, which the server reports in the same way.
 func (c *conn) mistakes() ([]mistake, error) {
-	role, err := query[struct{ IsSuperuser bool }](c, isSuperuserSQL)
-	if err != nil || !role[0].IsSuperuser {
+	role, _, err := queryOne[struct{ IsSuperuser bool }](c, isSuperuserSQL)
+	if err != nil || !role.IsSuperuser {
 		return nil, err
 	}
 	mistakes, err := query[mistake](c, mistakesSQL)
@@ -76,14 +72,14 @@ func checkConfig(l *look) ([]diagnose.Trouble, error) {
 	if len(mistakes) == 0 {
 		return nil, err
 	}
-	reloads := l.Log(lazyregexp.AnyOf(saysReloading, saysNotReloaded))
-	failed := len(reloads) > 0 && saysNotReloaded.MatchString(reloads[len(reloads)-1].Text)
+	reload, logged := l.LastLogged(lazyregexp.AnyOf(saysReloading, saysNotReloaded))
+	failed := logged && saysNotReloaded.MatchString(reload.Text)
 	if !failed && !l.IsOpen(troubleConfig) {
 		return nil, nil
 	}
 	first := mistakes[0]
-	if refusals := l.Log(saysBadValue); len(refusals) > 0 && first.Setting != "" {
-		if words := saysBadValue.FindStringSubmatch(refusals[len(refusals)-1].Text); words[1] == first.Setting {
+	if line, logged := l.LastLogged(saysBadValue); logged && first.Setting != "" {
+		if words := saysBadValue.FindStringSubmatch(line.Text); words[1] == first.Setting {
 			first.Error = words[0]
 		}
 	}
@@ -126,66 +122,4 @@ func reportOverrides(l *look) (lines []string) {
 		lines = append(lines, fmt.Sprintf("Set for %s, in no file: %s", scope, each.Setting))
 	}
 	return lines
-}
-
-var (
-	saysCannotLoad = lazyregexp.New(`FATAL: +(configuration file "([^"]+)" contains errors|could not load \S*\.conf)`)
-	saysBadValue   = lazyregexp.New(`(?:invalid value for|\S+(?: \w+)? is outside the valid range for|\bLOG: +) ?parameter "([\w.]+)".*`)
-	saysPlace      = lazyregexp.New(`in file "([^"]+)" line (\d+)|line (\d+) of configuration file "([^"]+)"`)
-	saysReason     = lazyregexp.New(`LOG: +(.*)`)
-	// saysOtherStart shows that an earlier complaint is not about the last start.
-	saysOtherStart = lazyregexp.New(`starting PostgreSQL|database system is ready to accept|^Error: `)
-	// Debian's pg_ctlcluster reads the files itself, and may give up before the server is run.
-	saysBadLine = lazyregexp.New(`invalid line (\d+) in (/\S+): `)
-)
-
-// explainDown explains a server that does not start because of its config.
-func explainDown(server *diagnose.Server) *diagnose.Fault {
-	lines := server.Log(anyLine)
-	for n, line := range slices.Backward(lines) {
-		if parts := saysBadLine.FindStringSubmatch(line.Text); parts != nil {
-			return cannotStart(server, parts[2]+":"+parts[1], "invalid line", line)
-		}
-		if saysOtherStart.MatchString(line.Text) {
-			break
-		}
-		if saysCannotLoad.MatchString(line.Text) {
-			attempt := slices.DeleteFunc(lines[:n+1], func(earlier survey.Line) bool { return line.At.Sub(earlier.At) > time.Second })
-			return refusedConfig(server, attempt)
-		}
-	}
-	return nil
-}
-
-// refusedConfig reads the lines of one start, the last of which says that the server gives up.
-func refusedConfig(server *diagnose.Server, attempt []survey.Line) *diagnose.Fault {
-	place, reason := "", survey.Line{}
-	for _, line := range attempt {
-		if saysReason.MatchString(line.Text) {
-			reason = line
-		}
-		if parts := saysPlace.FindStringSubmatch(line.Text); parts != nil {
-			place = parts[1] + parts[4] + ":" + parts[2] + parts[3]
-			break
-		}
-		// The server gives no line for a value that it does not accept.
-		if value := saysBadValue.FindStringSubmatch(line.Text); value != nil {
-			file := saysCannotLoad.FindStringSubmatch(attempt[len(attempt)-1].Text)[2]
-			place = cmp.Or(server.PlaceInConfig(lazyregexp.New(`(?i)^`+regexp.QuoteMeta(value[1])+`\b`)), file)
-			break
-		}
-	}
-	words := saysReason.FindStringSubmatch(reason.Text)
-	if place == "" || words == nil {
-		return nil
-	}
-	return cannotStart(server, place, words[1], reason)
-}
-
-func cannotStart(server *diagnose.Server, place, reason string, line survey.Line) *diagnose.Fault {
-	return &diagnose.Fault{
-		Kind: cause.BadConfig, Confidence: incident.High, Remedy: configRemedy,
-		Summary:  fmt.Sprintf("%s does not start: there is a mistake in %s: %s", server.Label, place, quoted(reason)),
-		Evidence: []diagnose.Evidence{diagnose.EvidenceOf(line)},
-	}
 }

@@ -3,11 +3,13 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/software/database"
 	"hermes-sre/internal/software/postgres/login"
 )
@@ -50,19 +52,26 @@ func connectWith(access database.Access, session map[string]string) (*conn, erro
 		return nil, err
 	}
 	c := &conn{ctx: access.Ctx, pg: pg}
-	rows, err := query[struct {
+	server, _, err := queryOne[struct {
 		Version int
 		SeesAll bool
 	}](c, `select current_setting('server_version_num')::int, pg_has_role('pg_read_all_stats', 'usage')`)
-	if err == nil && (len(rows) == 0 || !rows[0].SeesAll) {
+	if err == nil && !server.SeesAll {
 		err = fmt.Errorf("the role %s may not see other sessions; grant it pg_monitor", pg.Config().User)
 	}
 	if err != nil {
 		c.Close()
 		return nil, err
 	}
-	c.version = rows[0].Version
+	c.version = server.Version
 	return c, nil
+}
+
+// superusers lists the names that the cluster's first role may have. The usual images take it from POSTGRES_USER,
+// and initdb from the account that ran it.
+func superusers(local program.Local) []string {
+	names := []string{local.Env("POSTGRES_USER"), local.Account(), "postgres"}
+	return slices.Compact(slices.DeleteFunc(names, func(name string) bool { return name == "" }))
 }
 
 // query runs a read-only statement, and scans the columns of each row into the fields of a struct, in their order.
@@ -74,6 +83,15 @@ func query[Row any](c *conn, sql string, args ...any) ([]Row, error) {
 		return nil, err
 	}
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
+}
+
+// queryOne is query for a statement that gives at most one row. Without one, it returns the zero value.
+func queryOne[Row any](c *conn, sql string, args ...any) (row Row, found bool, err error) {
+	rows, err := query[Row](c, sql, args...)
+	if len(rows) == 0 {
+		return row, false, err
+	}
+	return rows[0], true, err
 }
 
 // change runs the statement of a fix, in the only transaction that is not read-only.

@@ -1,10 +1,7 @@
 package postgres
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 
 	"hermes-sre/internal/host/program"
@@ -143,7 +140,7 @@ func (l *look) explainTemporaryFiles(use diagnose.DiskUse) *diagnose.Fault {
 		fault.Remedy = "The server removes them when it starts. " + fault.Remedy
 		return fault
 	}
-	for _, pid := range slices.SortedFunc(maps.Keys(written), func(a, b int) int { return cmp.Or(cmp.Compare(written[b], written[a]), a-b) }) {
+	for _, pid := range human.LargestFirst(written) {
 		if what, culprit, evidence, found := l.sessions.Query(pid); found {
 			fault.Summary = fmt.Sprintf("%s is in temporary files of %s, most of all for %s", human.Bytes(use.Bytes), l.Label, what)
 			fault.Culprit, fault.Evidence = culprit, []diagnose.Evidence{evidence}
@@ -164,6 +161,6 @@ func explainSpill(l *look) *diagnose.Fault {
 		return nil
 	}
 	summary := fmt.Sprintf("the queries of %s need more room for temporary files than %s has: %s",
-		l.clientName(), l.Label, quoted(refusal.words[0]))
+		l.Client.Name(), l.Label, quoted(refusal.words[0]))
 	return refusal.fault(TemporaryFiles, summary, temporaryRemedy)
 }

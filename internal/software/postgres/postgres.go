@@ -46,7 +46,7 @@ var Program = &software.Program{
 			Includes: []string{"include", "include_if_exists", "include_dir", "hba_file", "ident_file"},
 			Roots:    []string{"data_directory"}, // ALTER SYSTEM writes there, wherever the main file is
 			Ending:   ".conf",
-			Reloaded: lazyregexp.New(`received SIGHUP, reloading`),
+			Reloaded: saysReloading,
 		},
 		Greet: Greet,
 		Refusals: lazyregexp.AnyOf(

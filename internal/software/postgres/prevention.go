@@ -48,11 +48,8 @@ func readSetting(server *diagnose.Server, name string) (diagnose.Setting, error)
 		return diagnose.Setting{}, err
 	}
 	defer c.Close()
-	rows, err := query[struct{ Value, File string }](c, settingSQL, name)
-	if len(rows) == 0 {
-		return diagnose.Setting{}, err
-	}
-	return diagnose.Setting{Value: rows[0].Value, File: rows[0].File}, nil
+	row, _, err := queryOne[struct{ Value, File string }](c, settingSQL, name)
+	return diagnose.Setting{Value: row.Value, File: row.File}, err
 }
 
 var (

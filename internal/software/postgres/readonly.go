@@ -28,7 +28,7 @@ func explainReadOnly(l *look) *diagnose.Fault {
 	if !ok {
 		return nil
 	}
-	refuses := fmt.Sprintf("so it refuses the writes of %s: %s", l.clientName(), quoted(refusal.words[0]))
+	refuses := fmt.Sprintf("so it refuses the writes of %s: %s", l.Client.Name(), quoted(refusal.words[0]))
 	if primary, isReplica := l.primary(); isReplica {
 		return refusal.fault(cause.ReadOnlyServer, fmt.Sprintf("%s is a read-only replica of %s, %s", l.Label, primary, refuses),
 			"Point the client at the primary, as target_session_attrs=read-write does. "+

@@ -61,8 +61,8 @@ func explainRecovery(l *look) *diagnose.Fault {
 		}
 	}
 	for _, pattern := range []*lazyregexp.Regexp{saysProgress, saysWhyCrashed} {
-		if lines := l.Log(pattern); len(lines) > 0 {
-			fault.Evidence = append(fault.Evidence, diagnose.EvidenceOf(lines[len(lines)-1]))
+		if line, logged := l.LastLogged(pattern); logged {
+			fault.Evidence = append(fault.Evidence, diagnose.EvidenceOf(line))
 		}
 	}
 	return fault

@@ -26,7 +26,7 @@ func (l *look) refusal(pattern *lazyregexp.Regexp) (refusal, bool) {
 	if words := pattern.FindStringSubmatch(l.Client.Complaint); words != nil {
 		return refusal{words: words, confidence: incident.High}, true
 	}
-	if l.Trouble != "" || l.Client.Waits || len(l.Client.Processes) == 0 || l.ClientLogs(anyLine) {
+	if l.Trouble != "" || l.Client.Waits || len(l.Client.Processes) == 0 || l.ClientLogs(diagnose.AnyLine) {
 		return refusal{}, false
 	}
 	before := l.Log(pattern)
@@ -44,12 +44,4 @@ func (l *look) refusal(pattern *lazyregexp.Regexp) (refusal, bool) {
 
 func (r refusal) fault(kind cause.Kind, summary, remedy string) *diagnose.Fault {
 	return &diagnose.Fault{Kind: kind, Confidence: r.confidence, Summary: summary, Evidence: r.evidence, Remedy: remedy}
-}
-
-// clientName names whatever led to the server.
-func (l *look) clientName() string {
-	if len(l.Client.Processes) == 0 {
-		return "its client"
-	}
-	return diagnose.Owner(l.Client.Processes[0])
 }

@@ -36,7 +36,7 @@ func explainRejection(l *look) *diagnose.Fault {
 	if !ok {
 		return nil
 	}
-	text, opening := refusal.words[0], fmt.Sprintf("%s refuses the login of %s: ", l.Label, l.clientName())
+	text, opening := refusal.words[0], fmt.Sprintf("%s refuses the login of %s: ", l.Label, l.Client.Name())
 	if words := saysHBARefuses.FindStringSubmatch(text); words != nil {
 		from := attempt{host: words[2], user: words[3], database: words[4], plain: words[5] != ""}
 		reason := "no line of pg_hba.conf allows " + from.String()

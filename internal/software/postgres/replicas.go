@@ -41,8 +41,7 @@ select conninfo <> '', exists (select from pg_stat_wal_receiver where status = '
 from coalesce(current_setting('primary_conninfo', true), '') conninfo where pg_is_in_recovery()`
 
 func (c *conn) standby() (state standby, isReplica bool, err error) {
-	rows, err := query[standby](c, standbySQL)
-	return append(rows, standby{})[0], len(rows) > 0, err
+	return queryOne[standby](c, standbySQL)
 }
 
 // primary is empty if the address is not known.
@@ -95,7 +94,7 @@ func (l *look) describeBrokenStream(trouble *diagnose.Trouble, state standby) {
 	trouble.Text = fmt.Sprintf("the replica %s receives no WAL from %s", l.Label, cmp.Or(string(state.primary()), "its primary"))
 	trouble.Remedy = "Bring the primary back, or correct primary_conninfo and primary_slot_name. Until then the replica serves old data."
 	trouble.Lasting = brief
-	lines := slices.DeleteFunc(l.Log(saysWhyNoStream), func(line survey.Line) bool { return l.Now().Sub(line.At) > 2*late })
+	lines := l.LoggedWithin(2*late, saysWhyNoStream)
 	if len(lines) == 0 {
 		return
 	}

@@ -41,8 +41,8 @@ from pg_database, lateral (values
 order by age desc, datname limit 1`
 
 func (c *conn) oldestIDs() (idAge, error) {
-	rows, err := query[idAge](c, idAgeSQL)
-	return append(rows, idAge{})[0], err
+	oldest, _, err := queryOne[idAge](c, idAgeSQL)
+	return oldest, err
 }
 
 func (a idAge) isNearEnd() bool {
@@ -102,12 +102,12 @@ func explainWraparound(l *look) *diagnose.Fault {
 	if refuses {
 		fault.Summary += ", so it refuses writes"
 	}
-	holders, err := query[idHolder](l.conn, idHolderSQL)
-	if !l.Saw("the oldest transactions of "+l.Label, err) || 2*holders[0].Age < oldest.Age {
+	holder, _, err := queryOne[idHolder](l.conn, idHolderSQL)
+	if !l.Saw("the oldest transactions of "+l.Label, err) || 2*holder.Age < oldest.Age {
 		return fault
 	}
-	what := holders[0].What
-	if statement, _, evidence, found := l.sessions.Query(holders[0].PID); found && holders[0].PID != 0 {
+	what := holder.What
+	if statement, _, evidence, found := l.sessions.Query(holder.PID); found && holder.PID != 0 {
 		what, fault.Evidence = "the open transaction with "+statement, append(fault.Evidence, evidence)
 	}
 	fault.Summary += ". Vacuum is held back by " + what

@@ -2,9 +2,6 @@
 package rabbitmq
 
 import (
-	"io"
-	"net"
-
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
@@ -35,10 +32,4 @@ var Program = &software.Program{
 
 // greet sends the header of AMQP 0-9-1, which the broker answers with its offer of a connection.
 // The protocol lets a client that does not take the offer close the socket.
-func greet(conn net.Conn) error {
-	if _, err := io.WriteString(conn, "AMQP\x00\x00\x09\x01"); err != nil {
-		return err
-	}
-	_, err := conn.Read(make([]byte, 4096))
-	return err
-}
+var greet = program.GreetWith("AMQP\x00\x00\x09\x01")

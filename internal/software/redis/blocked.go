@@ -110,7 +110,7 @@ func explainScript(l *look) *diagnose.Fault {
 		Evidence: []diagnose.Evidence{{Source: "redis", Text: "it answers BUSY, since a script has outlasted busy-reply-threshold"}},
 		Remedy:   "SCRIPT KILL or FUNCTION KILL ends a script that has not written yet. Bound its loop: busy-reply-threshold does not end it.",
 	}
-	if line, ok := l.lastLogged(saysSlowScript); ok {
+	if line, ok := l.LastLogged(saysSlowScript); ok {
 		fault.Evidence = append(fault.Evidence, diagnose.EvidenceOf(line))
 	}
 	l.blameSender(fault)
@@ -172,7 +172,7 @@ func (l *look) blameSender(fault *diagnose.Fault) bool {
 	suspects, waiting := map[string]bool{}, map[string]bool{}
 	for _, peer := range database.Peers(l.Server) {
 		owner := peer.Name
-		if peer.Process.PID == 0 || owner == l.clientName() || slices.Contains(l.Executables, peer.Process.Name) {
+		if peer.Process.PID == 0 || owner == l.Client.Name() || slices.Contains(l.Executables, peer.Process.Name) {
 			continue
 		}
 		suspects[owner] = true

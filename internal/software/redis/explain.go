@@ -23,7 +23,6 @@ var (
 	saysNoReplicas = lazyregexp.New(`\bNOREPLICAS\b|Not enough good (replicas|slaves)`)
 	saysBusy       = lazyregexp.New(`is busy running a (script|module)`)
 	saysNoSlot     = lazyregexp.New(`max number of clients( \+ cluster connections)? reached`)
-	saysAnything   = lazyregexp.New(``)
 )
 
 var saysRefused = lazyregexp.AnyOf(
@@ -54,18 +53,10 @@ func (l *look) suffers(code string, words *lazyregexp.Regexp) (incident.Confiden
 	switch {
 	case words.MatchString(l.Client.Complaint):
 		return incident.High, true
-	case l.Trouble != "" || l.Client.Waits || l.info.errors[code] == 0 || l.ClientLogs(saysAnything):
+	case l.Trouble != "" || l.Client.Waits || l.info.errors[code] == 0 || l.ClientLogs(diagnose.AnyLine):
 		return "", false
 	}
 	return incident.Medium, l.afterRepeat().errors[code] > l.info.errors[code]
-}
-
-// clientName names whatever led to the server.
-func (l *look) clientName() string {
-	if len(l.Client.Processes) == 0 {
-		return "its client"
-	}
-	return diagnose.Owner(l.Client.Processes[0])
 }
 
 func (l *look) infoEvidence(fields ...string) []diagnose.Evidence {
@@ -125,7 +116,7 @@ func explainReadOnly(l *look) *diagnose.Fault {
 	}
 	return &diagnose.Fault{
 		Kind: cause.ReadOnlyServer, Confidence: confidence, Evidence: l.infoEvidence("role", "master_link_status"),
-		Summary: fmt.Sprintf("%s is a read-only replica%s, so it refuses the writes of %s (READONLY)", l.Label, of, l.clientName()),
+		Summary: fmt.Sprintf("%s is a read-only replica%s, so it refuses the writes of %s (READONLY)", l.Label, of, l.Client.Name()),
 		Remedy:  "Point its clients at the primary. If this one is meant to be the primary, remove replicaof and run REPLICAOF NO ONE.",
 	}
 }
@@ -143,7 +134,7 @@ func explainLogin(l *look) *diagnose.Fault {
 		if confidence, ok := l.suffers(refusal.code, refusal.words); ok {
 			return &diagnose.Fault{
 				Kind: cause.LoginRefused, Confidence: confidence, Evidence: l.infoEvidence("errorstat_" + refusal.code),
-				Summary: fmt.Sprintf("%s refuses %s: %s (%s)", l.Label, l.clientName(), refusal.reason, refusal.code),
+				Summary: fmt.Sprintf("%s refuses %s: %s (%s)", l.Label, l.Client.Name(), refusal.reason, refusal.code),
 				Remedy:  "Make the client's credentials agree with requirepass, or with its user in the ACL. ACL LOG lists the refusals.",
 			}
 		}

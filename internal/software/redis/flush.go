@@ -1,10 +1,8 @@
 package redis
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net"
 	"slices"
 	"time"
@@ -69,22 +67,19 @@ func prepareFlush(v *remediate.View, step incident.Step) remediate.Task {
 		return survey.Talk(ctx, v.Machine, endpoint, flushTimeout, func(conn net.Conn) error { return server.flush(conn, target.number) })
 	}
 	keys := human.Count(state.keys[target.number], "key")
-	return remediate.Task{Step: step}.Does(flush, "deleted "+keys, "delete all %s of database %d at %s, for good", keys, target.number, target.address)
+	return remediate.Task{Step: step}.Does(flush, "deleted "+keys,
+		"delete all %s of database %d at %s, for good", keys, target.number, target.address)
 }
 
 // flushPlan picks one of the large databases. A server that nobody has called a cache is not offered for a flush.
 func flushPlan(server *diagnose.Server, state info) []incident.Step {
 	caches := slices.DeleteFunc(flushable(server.Config), func(d keyspace) bool { return endpointOf(d.address) != server.Address })
-	var total uint64
-	for _, keys := range state.keys {
-		total += keys
-	}
+	total := state.allKeys()
 	if len(caches) == 0 || total == 0 {
 		return nil
 	}
 	var steps []incident.Step
-	largestFirst := func(a, b int) int { return cmp.Or(cmp.Compare(state.keys[b], state.keys[a]), a-b) }
-	for _, number := range slices.SortedFunc(maps.Keys(state.keys), largestFirst) {
+	for _, number := range human.LargestFirst(state.keys) {
 		if 100*state.keys[number] >= fairShare*total {
 			steps = append(steps, incident.Step{Action: Flush.Name, Target: fmt.Sprintf("%s/%d", caches[0].address, number)})
 		}

@@ -127,7 +127,7 @@ func (l *look) linkTrouble() []diagnose.Trouble {
 	default:
 		// A replica that has never been connected gives no time.
 		trouble.Since = l.Now().Add(-cmp.Or(l.info.seconds("master_link_down_since_seconds"), l.info.seconds("uptime_in_seconds")))
-		if line, ok := l.lastLogged(saysWhyNoSync); ok {
+		if line, ok := l.LastLogged(saysWhyNoSync); ok {
 			trouble.Text += ": “" + saysWhyNoSync.FindString(line.Text) + "”"
 			if saysAuth.MatchString(line.Text) {
 				trouble.Remedy, trouble.Behind = "Set masterauth and masteruser to the credentials that the primary expects.", ""

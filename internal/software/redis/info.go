@@ -29,6 +29,13 @@ func (i info) seconds(field string) time.Duration {
 	return time.Duration(i.number(field)) * time.Second
 }
 
+func (i info) allKeys() (total uint64) {
+	for _, count := range i.keys {
+		total += count
+	}
+	return total
+}
+
 // parseInfo reads the reply to INFO, whose fields are named alike in Redis and in Valkey.
 func parseInfo(text string) info {
 	state := info{keys: map[int]uint64{}, errors: map[string]uint64{}, fields: map[string]string{}}

@@ -1,10 +1,7 @@
 package redis
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"hermes-sre/internal/phase/diagnose"
@@ -67,11 +64,7 @@ func (i info) identity() string {
 }
 
 func (i info) memoryLine() string {
-	var keys uint64
-	for _, count := range i.keys {
-		keys += count
-	}
-	line := fmt.Sprintf("memory: %s in %s", human.Bytes(i.memory.Used), human.Count(keys, "key"))
+	line := fmt.Sprintf("memory: %s in %s", human.Bytes(i.memory.Used), human.Count(i.allKeys(), "key"))
 	if i.memory.Limit == 0 {
 		return line + ", with no maxmemory"
 	}
@@ -79,9 +72,8 @@ func (i info) memoryLine() string {
 }
 
 func (i info) errorsLine() string {
-	commoner := func(a, b string) int { return cmp.Or(cmp.Compare(i.errors[b], i.errors[a]), cmp.Compare(a, b)) }
 	var counts []string
-	for _, code := range slices.SortedFunc(maps.Keys(i.errors), commoner) {
+	for _, code := range human.LargestFirst(i.errors) {
 		counts = append(counts, fmt.Sprintf("%s %d", code, i.errors[code]))
 	}
 	return "error replies so far: " + human.List(counts, 8)

@@ -160,12 +160,3 @@ func ownPassword(config []string) (password string) {
 	}
 	return password
 }
-
-// lastLogged returns the server's newest line that matches.
-func (l *look) lastLogged(pattern *lazyregexp.Regexp) (survey.Line, bool) {
-	lines := l.Log(pattern)
-	if len(lines) == 0 {
-		return survey.Line{}, false
-	}
-	return lines[len(lines)-1], true
-}

@@ -1,9 +1,7 @@
 package redis
 
 import (
-	"io"
-	"net"
-
+	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/phase/diagnose"
@@ -32,10 +30,4 @@ func explainPause(l *look) *diagnose.Fault {
 	}
 }
 
-func sendUnknownCommand(conn net.Conn) error {
-	if _, err := io.WriteString(conn, "*1\r\n$10\r\nHERMES-SRE\r\n"); err != nil {
-		return err
-	}
-	_, err := conn.Read(make([]byte, 512))
-	return err
-}
+var sendUnknownCommand = program.GreetWith("*1\r\n$10\r\nHERMES-SRE\r\n")

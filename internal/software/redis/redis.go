@@ -2,9 +2,6 @@
 package redis
 
 import (
-	"io"
-	"net"
-
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/host/program"
 	"hermes-sre/internal/host/survey"
@@ -50,11 +47,5 @@ var Program = &software.Program{
 	Actions:  []remediate.Action{Flush},
 }
 
-// greet sends PING. A server that wants a password answers with an error, which shows as well that it is alive.
-func greet(conn net.Conn) error {
-	if _, err := io.WriteString(conn, "PING\r\n"); err != nil {
-		return err
-	}
-	_, err := conn.Read(make([]byte, 512))
-	return err
-}
+// A server that wants a password answers PING with an error, which shows as well that it is alive.
+var greet = program.GreetWith("PING\r\n")

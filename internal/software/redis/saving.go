@@ -57,7 +57,7 @@ func explainSaving(l *look) *diagnose.Fault {
 	if refused || l.blocksWrites {
 		fault.Summary += ", so it blocks writes (MISCONF)"
 	}
-	if line, ok := l.lastLogged(saysWhyNotSaved); ok {
+	if line, ok := l.LastLogged(saysWhyNotSaved); ok {
 		reason := saysWhyNotSaved.FindString(line.Text)
 		fault.Summary, fault.Remedy = fault.Summary+": “"+reason+"”", saveRemedy(reason)
 		fault.Evidence = append(fault.Evidence, diagnose.EvidenceOf(line))

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"time"
@@ -91,7 +92,7 @@ func (c client) call(ctx context.Context, result any, method string, args ...any
 	return cmp.Or(reply.Err(), reply.Unmarshal(result))
 }
 
-func (c client) post(ctx context.Context, body []byte) (xmlrpc.Response, error) {
+func (c client) post(ctx context.Context, body []byte) (reply xmlrpc.Response, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://localhost/RPC2", bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -108,18 +109,20 @@ func (c client) post(ctx context.Context, body []byte) (xmlrpc.Response, error) 
 	if err != nil {
 		return nil, err
 	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
-	if err := request.Write(conn); err != nil {
-		return nil, err
-	}
-	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(conn, maxReplyBytes)), request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answers %s", socket, response.Status)
-	}
-	return io.ReadAll(response.Body)
+	err = survey.Converse(ctx, conn, func(conn net.Conn) error {
+		if err := request.Write(conn); err != nil {
+			return err
+		}
+		response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(conn, maxReplyBytes)), request)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusOK {
+			return fmt.Errorf("%s answers %s", socket, response.Status)
+		}
+		reply, err = io.ReadAll(response.Body)
+		return err
+	})
+	return reply, err
 }

@@ -89,7 +89,7 @@ func describe(server *diagnose.Server, p process, past *history, config settings
 		child.Says += ", " + p.Description
 	}
 	if !p.isRunning() {
-		child.Obstacle = obstacle(server.FileTree(), section, server.Local().Env("PATH"))
+		child.Obstacle = obstacle(server.Local().Files(), section, server.Local().Env("PATH"))
 	}
 	return child
 }

@@ -2,7 +2,10 @@
 package human
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,10 +52,15 @@ func Duration(d time.Duration) string {
 
 // Clock gives the time of day, with the date when that is not today's.
 func Clock(t, now time.Time) string {
-	if t.UTC().Format(time.DateOnly) == now.UTC().Format(time.DateOnly) {
+	if SameDay(t, now) {
 		return t.UTC().Format("15:04:05 UTC")
 	}
 	return Stamp(t)
+}
+
+// SameDay goes by UTC, as every time that is shown does.
+func SameDay(a, b time.Time) bool {
+	return a.UTC().Format(time.DateOnly) == b.UTC().Format(time.DateOnly)
 }
 
 // Stamp gives the date and the time.
@@ -67,4 +75,9 @@ func List(items []string, limit int) string {
 		return strings.Join(items, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
+}
+
+// LargestFirst puts the keys of a tally in the order in which a person wants to see them. Equal ones go by their key.
+func LargestFirst[K, V cmp.Ordered](tally map[K]V) []K {
+	return slices.SortedFunc(maps.Keys(tally), func(a, b K) int { return cmp.Or(cmp.Compare(tally[b], tally[a]), cmp.Compare(a, b)) })
 }

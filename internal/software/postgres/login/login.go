@@ -110,14 +110,14 @@ func open(ctx context.Context, config *pgx.ConnConfig, settings map[string]strin
 	defer cancel()
 	conn, err := pgx.ConnectConfig(ctx, config)
 	// The library's own wording names a socket that was never dialled.
-	var refusal *pgconn.PgError
-	var failure *net.OpError
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	failure, failed := errors.AsType[*net.OpError](err)
 	switch {
-	case errors.As(err, &refusal):
+	case refused:
 		return nil, refusal
 	case err != nil && ctx.Err() != nil:
 		return nil, ErrNoAnswer
-	case errors.As(err, &failure):
+	case failed:
 		return nil, failure
 	}
 	return conn, err
@@ -139,8 +139,7 @@ const (
 
 // Code returns the SQLSTATE of a server's error, or "".
 func Code(err error) string {
-	var failure *pgconn.PgError
-	if errors.As(err, &failure) {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return failure.Code
 	}
 	return ""
