@@ -32,7 +32,7 @@ func InConfig(server *Server, name string) (Setting, error) {
 // settingBySection gives a setting in each [section] of the config, and under "" wherever it comes last.
 // One that is not set belongs in the file of its section, or else in the main file.
 func (v *Server) settingBySection(name string) map[string]Setting {
-	assignment := regexp.MustCompile(`(?i)(?:^|\s--)` + spellingsOf(name) + `(?:\s*[=:]\s*|\s+)["']?([^\s"';#]+)`)
+	assignment := regexp.MustCompile(`(?i)(?:^|[\s="']--)` + spellingsOf(name) + `(?:\s*[=:]\s*|\s+)["']?([^\s"';#]+)`)
 	sections, section := map[string]Setting{}, ""
 	for _, file := range slices.Backward(v.scene.ConfigFiles(v.at.to.id)) {
 		if file.Included {

@@ -51,6 +51,8 @@ type Setting struct {
 	File, Subject string
 	// Moot is set if another setting does the job.
 	Moot bool
+	// Unlimited is set for a limit that is switched off. Lifting a limit counts as raising it.
+	Unlimited bool
 }
 
 // CheckedRemedy is a remedy for one fault. Its setting comes from the host, and is not redacted.
@@ -147,7 +149,7 @@ func (r Remedy) check(server *Server, limits map[string]uint64) CheckedRemedy {
 	case setting.Moot:
 		checked.Done = true
 	case r.Raise:
-		checked.Done = known && numberIn(setting.Value) > during
+		checked.Done = known && (numberIn(setting.Value) > during || (setting.Unlimited && during > 0))
 	case r.Accepts != nil:
 		checked.Done = r.Accepts(setting.Value)
 	default:

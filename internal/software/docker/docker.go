@@ -55,7 +55,7 @@ var (
 func ofContainer(value func(host.Container) string) func(*diagnose.Server, string) (diagnose.Setting, error) {
 	return func(server *diagnose.Server, _ string) (diagnose.Setting, error) {
 		container := server.Container()
-		setting := diagnose.Setting{Value: value(container), Subject: server.Owner().Container}
+		setting := diagnose.Setting{Value: value(container), Unlimited: value(container) == "0", Subject: server.Owner().Container}
 		if !container.Selected {
 			return setting, errors.New("the container cannot be read")
 		}
@@ -65,6 +65,7 @@ func ofContainer(value func(host.Container) string) func(*diagnose.Server, strin
 
 func logOption(server *diagnose.Server, name string) (diagnose.Setting, error) {
 	var daemon struct {
+		LogDriver  string            `json:"log-driver"`
 		LogOptions map[string]string `json:"log-opts"`
 	}
 	data, _, err := host.ReadStart(server.Files(), daemonFile, maxDaemonBytes)
@@ -74,5 +75,7 @@ func logOption(server *diagnose.Server, name string) (diagnose.Setting, error) {
 	case err == nil:
 		err = json.Unmarshal(data, &daemon)
 	}
-	return diagnose.Setting{Value: daemon.LogOptions[name], File: daemonFile}, err
+	// The other drivers rotate their files by themselves, or keep none.
+	moot := daemon.LogDriver != "" && daemon.LogDriver != "json-file"
+	return diagnose.Setting{Value: daemon.LogOptions[name], File: daemonFile, Moot: moot}, err
 }

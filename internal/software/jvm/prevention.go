@@ -17,7 +17,10 @@ var remedies = []diagnose.Remedy{{
 }}
 
 func readFlag(server *diagnose.Server, name string) (diagnose.Setting, error) {
-	options := slices.Concat(server.Command(server.Processes[0]), strings.Fields(server.Local().Env("JAVA_TOOL_OPTIONS")))
+	options := server.Command(server.Processes[0])
+	for _, variable := range []string{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"} {
+		options = slices.Concat(options, strings.Fields(server.Local().Env(variable)))
+	}
 	if slices.Contains(options, name) {
 		return diagnose.Setting{Value: "on"}, nil
 	}

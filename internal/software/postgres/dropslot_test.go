@@ -1,14 +1,12 @@
 package postgres_test
 
 import (
-	"net"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/incident"
@@ -17,7 +15,7 @@ import (
 	"hermes-sre/internal/software/postgres"
 )
 
-// slotServer is a server with one slot, which speaks as much of the protocol as dropping that takes.
+// slotServer is a server with one slot.
 type slotServer struct {
 	mu              sync.Mutex
 	active, dropped bool
@@ -30,56 +28,17 @@ func (s *slotServer) set(active bool, position int) {
 	s.active, s.position = active, position
 }
 
-func (s *slotServer) serve(conn net.Conn, _ int) {
-	backend := pgproto3.NewBackend(conn, conn)
-	_, _ = backend.ReceiveStartupMessage()
-	backend.Send(&pgproto3.AuthenticationOk{})
-	backend.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'})
-	var sql string
-	for backend.Flush() == nil {
-		for ready := false; !ready; {
-			message, err := backend.Receive()
-			if err != nil {
-				return
-			}
-			switch message := message.(type) {
-			case *pgproto3.Parse:
-				sql = message.Query
-			case *pgproto3.Bind:
-				s.answer(backend, sql, message.Parameters)
-			case *pgproto3.Sync, *pgproto3.Query:
-				ready = true
-			}
-		}
-		backend.Send(&pgproto3.CommandComplete{})
-		backend.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'})
-	}
-}
-
 func (s *slotServer) answer(backend *pgproto3.Backend, sql string, parameters [][]byte) {
-	const text, number, truth = pgtype.TextOID, pgtype.Int8OID, pgtype.BoolOID
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	position := strconv.Itoa(s.position)
 	switch {
-	case strings.Contains(sql, "server_version_num"):
-		sendRow(backend, []uint32{number, truth}, "150004", "t")
 	case strings.Contains(sql, "pg_drop_replication_slot"):
 		s.dropped = !s.active && string(parameters[1]) == position
 	case strings.Contains(sql, "pg_replication_slots") && !s.dropped:
 		sendRow(backend, []uint32{text, text, truth, number, number, truth, text, text, number},
 			"retired", "physical", strconv.FormatBool(s.active)[:1], position, "4096", "f", "", "", "1024")
 	}
-}
-
-func sendRow(backend *pgproto3.Backend, types []uint32, values ...string) {
-	var columns pgproto3.RowDescription
-	var row pgproto3.DataRow
-	for n, value := range values {
-		columns.Fields, row.Values = append(columns.Fields, pgproto3.FieldDescription{DataTypeOID: types[n]}), append(row.Values, []byte(value))
-	}
-	backend.Send(&columns)
-	backend.Send(&row)
 }
 
 func TestASlotIsDroppedOnlyAsItWasExamined(t *testing.T) {
@@ -99,7 +58,7 @@ func TestASlotIsDroppedOnlyAsItWasExamined(t *testing.T) {
 	} {
 		site, _ := newSite(t)
 		server, known := &slotServer{position: examinedAt}, software.List{postgres.Program}
-		site.Server.Main().Serve(socket, server.serve)
+		site.Server.Main().Serve(socket, answers(server.answer).serve)
 		site.Config.Allowlist = config.Allowlist{"drop_replication_slots": {"postgresql/retired"}}
 		env := remediate.Env{Machine: site.Machine, Clock: site.Machine, Config: &site.Config, Actions: known.Actions(), Programs: known.Facts()}
 		planned := remediate.Resolve(t.Context(), env, incident.Step{Action: postgres.DropSlot.Name, Target: "postgresql/retired"})

@@ -34,7 +34,7 @@ func readLimit(server *diagnose.Server, name string) (diagnose.Setting, error) {
 
 func readLimitOrPolicy(server *diagnose.Server, name string) (diagnose.Setting, error) {
 	setting, policy, err := readMemory(server, name)
-	setting.Moot = strings.HasPrefix(policy, "allkeys-") || setting.Value == "0"
+	setting.Moot = strings.HasPrefix(policy, "allkeys-") || setting.Unlimited
 	return setting, err
 }
 
@@ -42,7 +42,7 @@ func readLimitOrPolicy(server *diagnose.Server, name string) (diagnose.Setting, 
 func readMemory(server *diagnose.Server, name string) (setting diagnose.Setting, policy string, err error) {
 	setting, _ = diagnose.InConfig(server, name) // In a container, the file goes unnamed.
 	got := newLook(server).read(false)
-	setting.Value = strconv.FormatUint(got.info.memory.Limit, 10)
+	setting.Value, setting.Unlimited = strconv.FormatUint(got.info.memory.Limit, 10), got.info.memory.Limit == 0
 	return setting, got.info.policy, got.err
 }
 

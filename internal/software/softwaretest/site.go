@@ -22,10 +22,13 @@ type Site struct {
 	*sim.Machine
 	Server, App *sim.Service
 	Config      config.Config
+	// Culprit is that of the fault in CheckRemedy.
+	Culprit string
 
 	t        *testing.T
 	known    software.List
 	detector *detect.Detector
+	levels   map[string]float64
 }
 
 // NewSite runs the server and the application. The server's process has the name of its spec.
@@ -83,13 +86,17 @@ func (s *Site) Blind() []incident.Blind {
 	return blind
 }
 
+// owner is the server's unit, unless a container is watched.
 func (s *Site) owner() detect.Owner {
+	if len(s.Config.WatchedContainers) > 0 {
+		return detect.Owner{Container: s.Config.WatchedContainers[0]}
+	}
 	return detect.Owner{Unit: host.UnitName(s.Config.WatchedServices[0])}
 }
 
 func (s *Site) poll() *detect.Poll {
 	s.t.Helper()
-	scope := detect.Scope{Processes: true, Servers: detect.ServerScope{Ask: diagnose.AskServers(s.input(nil))}}
+	scope := detect.Scope{Processes: true, Servers: detect.ServerScope{Ask: diagnose.AskServers(s.input(nil)), Levels: s.levels}}
 	// A new copy of the settings makes the health check due.
 	poll, err := s.detector.Poll(s.t.Context(), new(s.Config), scope)
 	if err != nil {

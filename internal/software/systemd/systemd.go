@@ -51,7 +51,7 @@ var (
 func ofUnit(value func(host.Unit) string) func(*diagnose.Server, string) (diagnose.Setting, error) {
 	return func(server *diagnose.Server, _ string) (diagnose.Setting, error) {
 		unit := server.Survey().Unit(server.Owner().Unit)
-		setting := diagnose.Setting{Value: value(unit), File: dropInOf(server)}
+		setting := diagnose.Setting{Value: value(unit), Unlimited: value(unit) == "", File: dropInOf(server)}
 		if unit.Load != host.Loaded {
 			return setting, errors.New("the unit is not loaded")
 		}
@@ -61,7 +61,7 @@ func ofUnit(value func(host.Unit) string) func(*diagnose.Server, string) (diagno
 
 func inUnitFiles(server *diagnose.Server, name string) (diagnose.Setting, error) {
 	setting, err := diagnose.InConfig(server, name)
-	setting.File = dropInOf(server)
+	setting.File, setting.Moot = dropInOf(server), setting.Value == "infinity"
 	return setting, err
 }
 
