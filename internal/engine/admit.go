@@ -68,7 +68,7 @@ func (a *admission) overtaken(finding incident.Finding) bool {
 	return slices.ContainsFunc(a.Incidents, func(i *incident.Incident) bool {
 		before := a.snapshot.before.Get(i.UID)
 		justEnded := i.Ended() && (before == nil || !before.Ended()) && a.Now.Sub(i.OpenedAt) > -time.Second
-		return justEnded && (i.Root == finding.Root || shares(i, finding))
+		return justEnded && (i.Root == finding.Root || i.SharesSymptom(finding))
 	})
 }
 
@@ -153,7 +153,7 @@ func (a *admission) addSymptoms(i *incident.Incident, finding incident.Finding) 
 // findLeader notes, for an incident with no finding of its own, the incident whose findings explain its symptoms.
 func (a *admission) findLeader(i *incident.Incident, homes []*incident.Incident, found map[*incident.Incident][]incident.Finding) {
 	for _, home := range homes {
-		explains := slices.ContainsFunc(found[home], func(finding incident.Finding) bool { return shares(i, finding) })
+		explains := slices.ContainsFunc(found[home], func(finding incident.Finding) bool { return i.SharesSymptom(finding) })
 		if explains && a.assessmentOf(home).diagnosed {
 			a.assessmentOf(i).leader = home.ID
 		}

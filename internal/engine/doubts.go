@@ -60,7 +60,7 @@ func (l *Loop) failHarmfulFixes(ctx context.Context, state *ledger.State, s *sna
 
 func hasIncident(state *ledger.State, finding incident.Finding) bool {
 	return slices.ContainsFunc(state.Active(), func(i *incident.Incident) bool {
-		return i.Root == finding.Root || shares(i, finding) || slices.Contains(i.Units(), finding.Cause.Culprit)
+		return i.Root == finding.Root || i.SharesSymptom(finding) || slices.Contains(i.Units(), finding.Cause.Culprit)
 	})
 }
 

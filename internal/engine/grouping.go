@@ -27,7 +27,7 @@ func homeOf(state *ledger.State, finding incident.Finding, all []incident.Findin
 		goesOn := slices.ContainsFunc(all, func(other incident.Finding) bool { return other.Root == i.Root })
 		bringsMore := slices.ContainsFunc(finding.Symptoms, func(s incident.Symptom) bool { return confirmed(s) && !i.Has(s.Key()) })
 		separate := (goesOn && bringsMore) || inOtherServices(finding, i)
-		if shares(i, finding) && !separate {
+		if i.SharesSymptom(finding) && !separate {
 			return i
 		}
 	}
@@ -56,10 +56,6 @@ func unitAtFault(finding incident.Finding) string {
 		return unit
 	}
 	return ""
-}
-
-func shares(i *incident.Incident, finding incident.Finding) bool {
-	return slices.ContainsFunc(finding.Symptoms, func(s incident.Symptom) bool { return i.Has(s.Key()) })
 }
 
 func owns(incidents []*incident.Incident, symptom incident.Symptom) bool {

@@ -61,7 +61,8 @@ func (l *Loop) keepUnrecorded(state *ledger.State, s *snapshot, findings []incid
 			continue
 		}
 		u.triedAt = s.At
-		if at := slices.IndexFunc(u.incidents, func(i *incident.Incident) bool { return i.Root == finding.Root || shares(i, finding) }); at >= 0 {
+		isSame := func(i *incident.Incident) bool { return i.Root == finding.Root || i.SharesSymptom(finding) }
+		if at := slices.IndexFunc(u.incidents, isSame); at >= 0 {
 			known := u.incidents[at]
 			before := ledger.VersionOf(known)
 			known.Symptoms = finding.Symptoms

@@ -1,6 +1,9 @@
 package incident
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Symptom is one measurement that is out of bounds.
 type Symptom struct {
@@ -33,4 +36,9 @@ func (s Symptom) Key() SymptomKey { return SymptomKey{s.Kind, s.Subject} }
 type Blind struct {
 	Source string `json:"source"`
 	Reason string `json:"reason"`
+}
+
+// SharesSymptom reports whether it has any of the symptoms of a finding.
+func (f Finding) SharesSymptom(other Finding) bool {
+	return slices.ContainsFunc(other.Symptoms, func(s Symptom) bool { return f.Has(s.Key()) })
 }

@@ -49,7 +49,7 @@ func leadOf(past []*incident.Incident) *incident.Incident {
 // looksLike reports whether the engine sees in a finding what it saw in an earlier incident.
 func looksLike(finding incident.Finding, earlier *incident.Incident) bool {
 	// Where the engine finds no cause, or found the wrong one, only the symptoms say anything.
-	if (finding.Cause.Kind == incident.UnknownCause || earlier.Overruled()) && !sharesSymptom(finding, earlier) {
+	if (finding.Cause.Kind == incident.UnknownCause || earlier.Overruled()) && !earlier.SharesSymptom(finding) {
 		return false
 	}
 	if faultOf(finding) == faultOf(earlier.Finding) {
@@ -65,10 +65,6 @@ func looksLike(finding incident.Finding, earlier *incident.Incident) bool {
 	return (earlier.Overruled() || len(earlier.FixesWith(incident.Failed)) > 0) && faultOf(finding) == faultOf(first)
 }
 
-func sharesSymptom(finding incident.Finding, other *incident.Incident) bool {
-	return slices.ContainsFunc(finding.Symptoms, func(s incident.Symptom) bool { return other.Has(s.Key()) })
-}
-
 // IsRelapse reports whether a later incident has the cause of an earlier one. Another fault of the same thing is none,
 // such as a hang after a crash, and nor is one that only looks the same to an engine that was wrong about it.
 func IsRelapse(earlier, later *incident.Incident) bool {
@@ -78,7 +74,7 @@ func IsRelapse(earlier, later *incident.Incident) bool {
 	case earlier.Overruled() || later.Overruled():
 		both := earlier.Overruled() && later.Overruled()
 		return both && earlier.Confirmed.Culprit != "" && sameCulprit(*earlier.Confirmed, *later.Confirmed)
-	case kind == cause.Unknown && !sharesSymptom(later.Finding, earlier):
+	case kind == cause.Unknown && !earlier.SharesSymptom(later.Finding):
 		return false
 	case earlier.Cause.Kind == later.Cause.Kind:
 		return sameCulprit(earlier.Cause, later.Cause)

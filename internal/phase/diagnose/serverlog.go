@@ -99,7 +99,8 @@ func (v *Server) ownLogs() []string {
 	main := v.Processes[:1]
 	return slices.DeleteFunc(v.scene.HeldLogs(main), func(file string) bool {
 		isStderr := func(open host.OpenFile) bool { return open.FD == 2 && open.File.Path == file }
-		return v.Sites != nil && !strings.Contains(path.Base(file), "error") && !slices.ContainsFunc(v.scene.OpenFiles(main[0].PID), isStderr)
+		mayBeAccessLog := v.Sites != nil && !strings.Contains(path.Base(file), "error")
+		return mayBeAccessLog && !slices.ContainsFunc(v.scene.OpenFiles(main[0].PID), isStderr)
 	})
 }
 

@@ -28,7 +28,7 @@ func TestRemediesThatAreLinesOfAFile(t *testing.T) {
 		{apache.Program, "apache2", "/etc/apache2/apache2.conf", "", []softwaretest.Remedy{
 			{Fault: cause.WorkersStuck, Name: "Timeout", Open: "Timeout 300\nKeepAliveTimeout 5", Done: "Timeout 60"},
 			{Fault: cause.WorkersBusy, Name: "MaxRequestWorkers", Open: "MaxRequestWorkers 150", Done: "MaxRequestWorkers\t300"},
-			{Fault: cause.MemoryLeak, Name: "MaxConnectionsPerChild", Open: "MaxConnectionsPerChild 0", Done: "MaxConnectionsPerChild 10000"},
+			{Fault: cause.MemoryLeak, Name: "MaxConnectionsPerChild", Open: "", Done: "MaxConnectionsPerChild 10000"},
 		}},
 		{gunicorn.Program, "gunicorn", "/etc/default/gunicorn", "", []softwaretest.Remedy{
 			{Fault: cause.MemoryLeak, Name: "max-requests", Open: "max_requests_jitter = 100", Done: "max_requests = 1000"},

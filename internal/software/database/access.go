@@ -88,7 +88,8 @@ func (a Access) listensAt(address survey.Endpoint) bool {
 // FullActivity is that of a server that has no connection left, not even for us. setting names the limit that it has reached.
 func (a Access) FullActivity(setting string) Activity {
 	sessions := a.fromSockets()
-	return Activity{Source: "sockets", Full: true, Outside: true, Sessions: sessions, Limits: []Limit{{Setting: setting, Max: len(sessions)}}}
+	limits := []Limit{{Setting: setting, Max: len(sessions)}}
+	return Activity{Source: "sockets", Full: true, Outside: true, Sessions: sessions, Limits: limits}
 }
 
 // fromSockets gives a session for each connection that the server's processes have accepted, for a server that cannot be asked.

@@ -126,3 +126,12 @@ func (a Activity) Where(keep func(Session) bool) []Session { return where(a.Sess
 func where(sessions []Session, keep func(Session) bool) []Session {
 	return slices.DeleteFunc(slices.Clone(sessions), func(s Session) bool { return !keep(s) })
 }
+
+// AddressOf reads a client's address as a server lists it. It is invalid for a host that is no IP address, such as a local socket.
+func AddressOf(host string, port int) netip.AddrPort {
+	address, err := netip.ParseAddr(host)
+	if err != nil {
+		return netip.AddrPort{}
+	}
+	return netip.AddrPortFrom(address.Unmap(), uint16(port))
+}

@@ -27,7 +27,7 @@ func TestWarnings(t *testing.T) {
 
 func TestRemedies(t *testing.T) {
 	for _, remedy := range []softwaretest.Remedy{
-		{Fault: cause.WorkersStuck, Name: "request_terminate_timeout", Open: "request_terminate_timeout = 0", Done: "request_terminate_timeout = 1m"},
+		{Fault: cause.WorkersStuck, Name: "request_terminate_timeout", Open: "", Done: "request_terminate_timeout = 1m"},
 		{Fault: cause.WorkersBusy, Name: "pm.max_children", Open: "pm.max_children = 5", Done: "pm.max_children = 10"},
 		{Fault: cause.MemoryLeak, Name: "pm.max_requests", Open: ";pm.max_requests = 500", Done: "pm.max_requests = 500"},
 	} {

@@ -48,7 +48,8 @@ func sendRow(backend *pgproto3.Backend, types []uint32, values ...string) {
 	var columns pgproto3.RowDescription
 	var row pgproto3.DataRow
 	for n, value := range values {
-		columns.Fields, row.Values = append(columns.Fields, pgproto3.FieldDescription{DataTypeOID: types[n]}), append(row.Values, []byte(value))
+		columns.Fields = append(columns.Fields, pgproto3.FieldDescription{DataTypeOID: types[n]})
+		row.Values = append(row.Values, []byte(value))
 	}
 	backend.Send(&columns)
 	backend.Send(&row)

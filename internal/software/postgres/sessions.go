@@ -3,7 +3,6 @@ package postgres
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -69,7 +68,8 @@ var (
 
 func (row sessionRow) session() database.Session {
 	s := database.Session{
-		ID: int64(row.PID), Mark: row.Started, Since: row.Changed, Backend: row.PID, User: row.User, Database: row.Database, Application: row.Application,
+		ID: int64(row.PID), Mark: row.Started, Since: row.Changed, Backend: row.PID,
+		User: row.User, Database: row.Database, Application: row.Application, Address: database.AddressOf(row.Host, row.Port),
 		State: stateOf(row.State), Query: database.WithoutLiterals(row.Query, sqllexer.DBMSPostgres),
 		For: row.For, Age: row.Age, TransactionAge: row.TransactionAge, Wrote: row.HasXID,
 	}
@@ -78,9 +78,6 @@ func (row sessionRow) session() database.Session {
 	}
 	if s.State == database.Active {
 		s.Awaits = awaited[row.Wait]
-	}
-	if address, err := netip.ParseAddr(row.Host); err == nil {
-		s.Address = netip.AddrPortFrom(address.Unmap(), uint16(row.Port))
 	}
 	switch {
 	case row.Type == "walsender":

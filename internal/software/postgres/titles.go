@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,7 +76,9 @@ func activityFromTitles(server *diagnose.Server, access database.Access, full bo
 
 func (t title) session(access database.Access, now time.Time) database.Session {
 	pid := program.InnerPID(access.Survey.Observer(), t.backend)
-	s := database.Session{ID: int64(pid), Backend: pid, User: t.user, Database: t.database, State: stateOf(t.activity), Age: now.Sub(t.backend.Started)}
+	s := database.Session{
+		ID: int64(pid), Backend: pid, User: t.user, Database: t.database, State: stateOf(t.activity), Age: now.Sub(t.backend.Started),
+	}
 	if !s.IsIdle() {
 		s.Query = t.activity
 	}
@@ -91,9 +92,8 @@ func (t title) session(access database.Access, now time.Time) database.Session {
 		s.Lock = database.VoluntaryLock
 	}
 	name, port, _ := strings.Cut(strings.TrimSuffix(t.origin, ")"), "(")
-	address, notAddress := netip.ParseAddr(name)
-	if number, err := strconv.ParseUint(port, 10, 16); err == nil && notAddress == nil {
-		s.Address = netip.AddrPortFrom(address.Unmap(), uint16(number))
+	if number, err := strconv.ParseUint(port, 10, 16); err == nil {
+		s.Address = database.AddressOf(name, int(number))
 	}
 	return s
 }

@@ -77,7 +77,7 @@ func (c client) login(conn net.Conn) (redis.Conn, error) {
 		credentials = []any{c.User, credentials[0]}
 	}
 	_, err := session.Do("AUTH", credentials...)
-	if reply := redis.Error(""); errors.As(err, &reply) && !saysNoSlot.MatchString(string(reply)) {
+	if reply, refused := errors.AsType[redis.Error](err); refused && !saysNoSlot.MatchString(string(reply)) {
 		// A server on which AUTH is renamed quotes the password in its reply.
 		code, _, _ := strings.Cut(string(reply), " ")
 		return nil, fmt.Errorf("it refuses the login (%s)", code)

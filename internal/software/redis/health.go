@@ -79,8 +79,8 @@ func health(server *diagnose.Server) ([]diagnose.Trouble, error) {
 
 // willRefuseAgain reports whether the server took the connection and then would not be read, as one that wants a login or TLS does.
 func (r reading) willRefuseAgain() bool {
-	var failure *net.OpError
-	return !r.timedOut() && (!errors.As(r.err, &failure) || failure.Op != "dial")
+	failure, ofNetwork := errors.AsType[*net.OpError](r.err)
+	return !r.timedOut() && (!ofNetwork || failure.Op != "dial")
 }
 
 var (

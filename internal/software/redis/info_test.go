@@ -2,6 +2,8 @@ package redis
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"reflect"
 	"strings"
@@ -53,4 +55,23 @@ func TestErrorsAreListedCommonestFirst(t *testing.T) {
 	if !strings.Contains(got, ": WRONGTYPE 40") || !strings.HasSuffix(got, "ERR 2") {
 		t.Errorf("got %q", got)
 	}
+}
+
+// replay is a connection that gives some bytes.
+type replay struct {
+	net.Conn
+	from io.Reader
+}
+
+func (r replay) Read(p []byte) (int, error) { return r.from.Read(p) }
+
+func FuzzBoundedConn(f *testing.F) {
+	f.Add("*2\r\n$3\r\n$99\r\n$-1\r\n+OK\r\n")
+	f.Add("*99999999999\r\n")
+	f.Fuzz(func(t *testing.T, sent string) {
+		passed, _ := io.ReadAll(newBoundedConn(replay{from: strings.NewReader(sent)}))
+		if !strings.HasPrefix(sent, string(passed)) {
+			t.Errorf("passed on %q", passed)
+		}
+	})
 }

@@ -4,7 +4,6 @@ package console
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"strconv"
 	"strings"
 	"time"
@@ -143,10 +142,8 @@ func clientsOf(clients, servers []Row) (all []Client) {
 		client := Client{ServerPID: backends[row["link"]], Session: database.Session{
 			ID: int64(n + 1), User: row["user"], Database: row["database"], Application: row["application_name"], State: database.Idle,
 			Age: now.Sub(row.time("connect_time")), For: now.Sub(row.time("request_time")), ClientPID: row.Int("remote_pid"),
+			Address: database.AddressOf(row["addr"], row.Int("port")),
 		}}
-		if address, err := netip.ParseAddr(row["addr"]); err == nil {
-			client.Address = netip.AddrPortFrom(address.Unmap(), uint16(row.Int("port")))
-		}
 		switch {
 		case strings.HasPrefix(row["state"], "waiting"):
 			client.State = database.Queued
