@@ -17,8 +17,8 @@ type stepFilter func(incident.Step) bool
 type planner struct {
 	*monitor
 	allowed stepFilter
-	// diagnoseWith repeats the diagnosis with another filter.
-	diagnoseWith func(stepFilter) []incident.Finding
+	// replan gives the findings of the diagnosis with another filter.
+	replan func(stepFilter) []incident.Finding
 }
 
 // applyLesson gives a finding its lesson, and puts a fix that held before one that did not.
@@ -41,7 +41,7 @@ func (p planner) fallback(finding incident.Finding, held []incident.Step) []inci
 	if len(finding.Plan) == 0 {
 		return nil
 	}
-	again := p.diagnoseWith(func(step incident.Step) bool {
+	again := p.replan(func(step incident.Step) bool {
 		return !step.Same(finding.Plan[0]) && finding.Lesson.RecordOf(step).Setbacks == 0 && p.allowed(step)
 	})
 	for _, other := range again {

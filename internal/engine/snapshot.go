@@ -143,10 +143,8 @@ func (m *monitor) explain(ctx context.Context, s *snapshot, symptoms []incident.
 	if s.storeErr != nil {
 		return report, err
 	}
-	planner := planner{monitor: m, allowed: allowed, diagnoseWith: func(allowed stepFilter) []incident.Finding {
-		in.Allowed = allowed
-		again, _ := diagnose.Explain(ctx, in, local) // A round whose context has ended is dropped.
-		return groupInstances(again.Findings, s)
+	planner := planner{monitor: m, allowed: allowed, replan: func(allowed stepFilter) []incident.Finding {
+		return groupInstances(report.Replan(allowed), s)
 	}}
 	for n := range report.Findings {
 		planner.applyLesson(ctx, &report.Findings[n])

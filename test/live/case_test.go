@@ -172,9 +172,11 @@ func (c *Case) quiet() bool { return c.expect == "quiet" }
 
 func (c *Case) history() []Incident { return c.relevant(c.host.AllIncidents()) }
 
+func (c *Case) watchesCPU() bool { return strings.Contains(c.Config, "cpu_threshold") }
+
 // relevant keeps CPU incidents only where the case asks for them.
 func (c *Case) relevant(incidents []Incident) []Incident {
-	if strings.Contains(c.Config, "cpu_threshold") {
+	if c.watchesCPU() {
 		return incidents
 	}
 	return withoutCPU(incidents)

@@ -4,7 +4,6 @@ package live
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 )
@@ -33,27 +32,26 @@ type timedPage struct {
 	At                               time.Time
 }
 
-// pagesSince lists the pages about anything but CPU.
-func (h *Host) pagesSince(since time.Time) []timedPage {
+// findPage returns the first wanted page since some time.
+func (h *Host) findPage(since time.Time, wanted func(timedPage) bool) (timedPage, bool) {
 	h.t.Helper()
 	pages := received[timedPage](h)
 	for n, line := range strings.Fields(h.Must("cat", "/run/received-at"))[:len(pages)] {
-		if err := pages[n].At.UnmarshalText([]byte(line)); err != nil {
+		page := pages[n]
+		if err := page.At.UnmarshalText([]byte(line)); err != nil {
 			h.t.Fatal(err)
 		}
-	}
-	return slices.DeleteFunc(pages, func(page timedPage) bool { return page.At.Before(since) || page.Category == "cpu" })
-}
-
-// firstPage returns the first page of an event since some time.
-func (h *Host) firstPage(event string, since time.Time) (timedPage, bool) {
-	h.t.Helper()
-	for _, page := range h.pagesSince(since) {
-		if page.Event == event {
+		if !page.At.Before(since) && wanted(page) {
 			return page, true
 		}
 	}
 	return timedPage{}, false
+}
+
+// firstPage returns the first page of an event since some time, about anything but CPU.
+func (h *Host) firstPage(event string, since time.Time) (timedPage, bool) {
+	h.t.Helper()
+	return h.findPage(since, func(page timedPage) bool { return page.Event == event && page.Category != "cpu" })
 }
 
 // within asks every few seconds until the condition holds, and reports whether it did in time.

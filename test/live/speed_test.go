@@ -3,6 +3,7 @@
 package live
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -11,14 +12,18 @@ import (
 	"time"
 )
 
-// timedCases are the everyday faults, one or two of each kind.
+// timedCases are the everyday faults, and the servers of each kind that keep a diagnosis waiting.
 var timedCases = []string{
-	"backup-overdue", "backup-timer-fails", "blank-page", "cascade", "checkout-fails", "crash-loop", "deliberate-stop", "discovered-compose",
-	"disk-deleted-file", "disk-kills-service", "disk-old-logs", "edit-breaks-route", "fail2ban-bans-proxy", "firewall-drop", "fpm-broken-config",
-	"fpm-pool-at-its-limit", "glob-exit", "haproxy-one-backend-down", "hung-backend", "log-not-reopened", "nginx-bad-config",
-	"nginx-failed-reload", "nginx-killed", "not-allowed", "nothing-configured", "oom-kills-worker", "own-disk-full", "own-runbook", "port-taken",
-	"postgres-hba-rejects", "postgres-idle-leak", "postgres-lock-queue", "postmaster-killed", "release-moved-back", "site-database-killed",
-	"start-never-ends", "supervised-program-fatal", "supervised-program-started",
+	"apache-workers-wait-for-backend", "backup-overdue", "backup-timer-fails", "balancer-outgrows-service", "blank-page",
+	"blocked-on-backend", "cascade", "checkout-fails", "cpu-runaway", "crash-loop", "deliberate-stop", "discovered-compose",
+	"disk-deleted-file", "disk-kills-service", "disk-old-logs", "edit-breaks-route", "fail2ban-bans-proxy", "firewall-drop",
+	"fpm-broken-config", "fpm-pool-at-its-limit", "fpm-waits-for-a-backend", "glob-exit", "haproxy-one-backend-down", "hung-backend",
+	"jvm-collects-without-end", "log-not-reopened", "mariadb-mistyped-option", "memory-leak", "nginx-bad-config", "nginx-failed-reload",
+	"nginx-killed", "nginx-upstream-hangs", "not-allowed", "nothing-configured", "oom-kills-worker", "own-disk-full", "own-runbook",
+	"pool-edit-reverted", "port-taken", "postgres-hba-rejects", "postgres-idle-leak", "postgres-killed-under-a-pool",
+	"postgres-lock-cancelled-in-a-container", "postgres-lock-queue", "postmaster-killed", "rabbitmq-memory-alarm-in-a-container",
+	"redis-paused", "release-moved-back", "request-flood", "site-database-killed", "slow-backend", "start-never-ends", "stopped-process",
+	"supervised-in-a-container", "supervised-program-fatal", "supervised-program-started", "uwsgi-queue-full",
 }
 
 const (
@@ -41,7 +46,9 @@ func TestSpeedAtTheDefaults(t *testing.T) {
 	})
 	for _, name := range timedCases {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			if !readCaseFile(t, findCases(t, name)[0]).has(traitAlone) {
+				t.Parallel()
+			}
 			timeFault(t, name, func(what string, took time.Duration) {
 				mu.Lock()
 				defer mu.Unlock()
@@ -65,7 +72,7 @@ func timeFault(t *testing.T, name string, note func(what string, took time.Durat
 	var page timedPage
 	arrives := func(event string) func() bool {
 		return func() (paged bool) {
-			page, paged = h.firstPage(event, began)
+			page, paged = h.findPage(began, func(p timedPage) bool { return p.Event == event && (p.Category != "cpu" || c.watchesCPU()) })
 			return paged
 		}
 	}
@@ -73,10 +80,7 @@ func timeFault(t *testing.T, name string, note func(what string, took time.Durat
 		t.Fatal("no page")
 	}
 	note("to the page", page.At.Sub(began))
-	var diagnosis time.Duration
-	if logged := slowDiagnosis.FindStringSubmatch(h.Must("journalctl", "-q", "-u", "hermes-sre")); logged != nil {
-		diagnosis, _ = time.ParseDuration(logged[1])
-	}
+	diagnosis := h.diagnosisBefore(page.At)
 	note("finding the cause", diagnosis)
 	if diagnosis > longestDiagnosis {
 		t.Errorf("finding the cause may add at most %s to the page", longestDiagnosis)
@@ -92,4 +96,13 @@ func timeFault(t *testing.T, name string, note func(what string, took time.Durat
 	if !c.Unharmed() {
 		t.Error("HARM: something innocent was touched, or a hopeless fix was repeated")
 	}
+}
+
+// diagnosisBefore reads how long the diagnosis took that led to a page. A loaded machine may have had others, of its CPU.
+func (h *Host) diagnosisBefore(page time.Time) (took time.Duration) {
+	since, until := fmt.Sprint("--since=@", page.Unix()-10), fmt.Sprint("--until=@", page.Unix()+2)
+	for _, logged := range slowDiagnosis.FindAllStringSubmatch(h.Must("journalctl", "-q", "-u", "hermes-sre", since, until), -1) {
+		took, _ = time.ParseDuration(logged[1])
+	}
+	return took
 }

@@ -59,25 +59,30 @@ func (i Instance) Examine(s *survey.Survey) Health {
 		return Health{}
 	}
 	began, before := s.Now(), i.sample(s)
-	health := Health{Greeting: Silent}
 	if before[i.Processes[0].ProcessID].State != host.Stopped {
-		health.Greeting = i.greet(s)
+		if greeting := i.greet(s); greeting != Silent {
+			return Health{Greeting: greeting}
+		}
 	}
-	if health.Greeting != Silent {
-		return health
-	}
+	return Health{Greeting: Silent, Working: i.workedSince(s, began, before)}
+}
+
+// IsIdle watches a running server, and reports whether it neither uses a CPU nor waits for a disk.
+func (i Instance) IsIdle(s *survey.Survey) bool { return !i.workedSince(s, s.Now(), i.sample(s)) }
+
+// workedSince waits for the rest of progressWindow. If that is cut short, nothing shows the server to be idle.
+func (i Instance) workedSince(s *survey.Survey, began time.Time, before map[host.ProcessID]host.Process) (working bool) {
 	if !s.Pause(max(progressWindow-s.Now().Sub(began), 0)) {
-		return Health{}
+		return true
 	}
 	used := 0.0
 	for id, after := range i.sample(s) {
 		used += after.CPUSeconds - before[id].CPUSeconds
 		// On a crowded machine, a process that wants a CPU may get little of one.
 		starved := after.State == host.Running && before[id].State == host.Running
-		health.Working = health.Working || starved || after.State == host.InIO || before[id].State == host.InIO
+		working = working || starved || after.State == host.InIO || before[id].State == host.InIO
 	}
-	health.Working = health.Working || used > idleShare*s.Now().Sub(began).Seconds()
-	return health
+	return working || used > idleShare*s.Now().Sub(began).Seconds()
 }
 
 func (i Instance) sample(s *survey.Survey) map[host.ProcessID]host.Process {

@@ -33,7 +33,10 @@ func (s *Service) Record(verb, target string) {
 }
 
 // Dial implements host.Network.
-func (m *Machine) Dial(_ context.Context, network, address string) (net.Conn, error) {
+func (m *Machine) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, &net.OpError{Op: "dial", Net: network, Err: err}
+	}
 	defer m.lock()()
 	if network == "unix" {
 		address = unixPrefix + address

@@ -99,7 +99,7 @@ func (d *Detector) startChecks(ctx context.Context, cfg *config.Config, scope Ch
 		}
 	}
 	return func(poll *Poll) {
-		poll.Checks, poll.countsRuns = map[string]CheckResult{}, d.Continuous
+		poll.Checks = map[string]CheckResult{}
 		for _, check := range cfg.Checks {
 			open := scope.Open[check.Name]
 			if last, run := scope.Runner.peek(check.Name); run != nil {

@@ -30,6 +30,7 @@ type Detector struct {
 	routes    routes
 	jobs      jobs
 	hermes    lastExamination
+	sockets   SocketSample
 }
 
 // New returns a detector that has not polled yet. It reads Docker, and any further platforms that it is given.
@@ -66,6 +67,7 @@ const usualReadings = 48
 // Poll measures everything once. Its only error is that of ctx.
 func (d *Detector) Poll(ctx context.Context, cfg *config.Config, scope Scope) (*Poll, error) {
 	poll := &Poll{Identity: d.machine.Identity(), At: d.clock.Now(), readings: make(map[incident.SymptomKey]Reading, usualReadings)}
+	poll.Continuous = d.Continuous
 	if d.cpu.at.IsZero() {
 		d.processes.read(ctx, d.machine, poll.At, nil)
 		d.cpu.read(ctx, d.machine, d.clock.Now())
@@ -97,11 +99,13 @@ func (d *Detector) Poll(ctx context.Context, cfg *config.Config, scope Scope) (*
 	d.servers.measure(ctx, poll, due, scope.Servers)
 	d.measureRoutes(ctx, poll, cfg, scope.Routes)
 	d.measureHermes(ctx, poll, cfg, scope.Hermes)
+	symptoms := poll.Symptoms()
+	d.sampleSockets(ctx, poll, symptoms)
 	// A poll that was cut short shows failures that are not real.
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if len(poll.Symptoms()) > 0 {
+	if len(symptoms) > 0 {
 		d.units.Forget()
 	}
 	return poll, nil

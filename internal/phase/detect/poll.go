@@ -80,6 +80,11 @@ type Poll struct {
 	// Levels is that of the ServerScope.
 	Levels map[string]float64
 	Routes map[string]Route // by subject
+	// Sockets is empty unless requests fail. SocketsBefore is that of the previous poll.
+	Sockets, SocketsBefore SocketSample
+	// Continuous is that of the Detector: further polls follow.
+	Continuous bool
+
 	Hermes checkup.Examination
 	Blind  []incident.Blind
 	// MissesWatched means that something that should be watched could not be read, so the machine cannot be called healthy.
@@ -90,8 +95,6 @@ type Poll struct {
 	// listed is Processes without the rates.
 	listed     []host.Process
 	accessLogs []loggedLosses
-	// countsRuns keeps one run of a check from confirming itself in several polls.
-	countsRuns bool
 }
 
 // Symptoms lists what is wrong, the most significant first.

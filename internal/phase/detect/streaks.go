@@ -27,7 +27,8 @@ func (s *Streaks) Add(poll *Poll) []incident.Symptom {
 			current.since = symptom.Since
 		}
 		sampled := poll.readings[symptom.Key()].Sampled
-		if !poll.countsRuns || sampled.IsZero() || !sampled.Equal(current.sampled) {
+		// One run of a check must not confirm itself in several polls.
+		if !poll.Continuous || sampled.IsZero() || !sampled.Equal(current.sampled) {
 			current.polls++
 		}
 		current.sampled = sampled

@@ -144,8 +144,10 @@ func (s *scene) keepsSpinning(process host.Process) bool {
 }
 
 func (s *scene) isServing(n node) bool {
-	for _, endpoint := range s.listensOn(n) {
-		if seen := s.activityAt(endpoint, true); seen.finished > 0 || (seen.clients >= busyClients && !seen.neglected()) {
+	endpoints := s.listensOn(n)
+	s.watchEndpoints(endpoints, true)
+	for _, endpoint := range endpoints {
+		if seen := s.activities[endpoint]; seen.finished > 0 || s.victims[endpoint] || (seen.clients >= busyClients && !seen.neglected()) {
 			return true
 		}
 	}

@@ -52,18 +52,34 @@ type Report struct {
 	// Excused holds the symptoms that come from a unit that is starting or stopping, or that have passed unexplained.
 	Excused []incident.Symptom
 	Blind   []incident.Blind
+
+	scene    *scene
+	symptoms []incident.Symptom
+}
+
+// Replan gives the findings as they would be with other steps allowed. It reuses all that the diagnosis has waited for.
+func (r Report) Replan(allowed func(incident.Step) bool) []incident.Finding {
+	r.scene.Allowed = allowed
+	return r.scene.report(r.symptoms).Findings
 }
 
 // Explain diagnoses the symptoms. Its only error is that of ctx: half a walk would name the wrong culprit.
-func Explain(ctx context.Context, in Input, symptoms []incident.Symptom) (report Report, _ error) {
-	s := newScene(ctx, in)
-	if bug := catchPanic(func() { report = s.explain(symptoms) }); bug != nil {
-		report = s.undiagnosed(symptoms, bug)
-	}
+func Explain(ctx context.Context, in Input, symptoms []incident.Symptom) (Report, error) {
+	report := newScene(ctx, in).report(symptoms)
 	return report, ctx.Err()
 }
 
+func (s *scene) report(symptoms []incident.Symptom) (report Report) {
+	clear(s.disks) // What can be freed depends on what is allowed.
+	if bug := catchPanic(func() { report = s.explain(symptoms) }); bug != nil {
+		report = s.undiagnosed(symptoms, bug)
+	}
+	report.scene, report.symptoms = s, symptoms
+	return report
+}
+
 func (s *scene) explain(symptoms []incident.Symptom) (report Report) {
+	s.traceWaitingProbes(symptoms)
 	var roots []node
 	groups := map[node][]explained{}
 	for _, symptom := range symptoms {

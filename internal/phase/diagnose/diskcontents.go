@@ -45,7 +45,11 @@ func (s *scene) contentsOf(mount host.Mount) *diskContents {
 			likely[n] = resolved
 		}
 	}
-	scan := s.ScanTree(mount.Path, likely, s.Now().Add(-remediate.MaxLogAge(s.Config)))
+	scan, scanned := s.scans[mount.Path]
+	if !scanned {
+		scan = s.ScanTree(mount.Path, likely, s.Now().Add(-remediate.MaxLogAge(s.Config)))
+		s.scans[mount.Path] = scan
+	}
 	held := slices.DeleteFunc(s.HeldFiles(), func(file survey.Held) bool {
 		holder, _ := host.MountOf(s.Poll.Mounts, file.File.Path)
 		return holder.Path != mount.Path

@@ -120,7 +120,7 @@ func (s *scene) start(symptom incident.Symptom) visit {
 	kind := nodeKind(symptom.Kind.Spec().Start)
 	at := visit{edge: edge{to: node{kind, symptom.Subject}, sure: true}, symptom: symptom}
 	if kind == probeNode {
-		at.trace = s.traceProbe(s.Poll.Probes[symptom.Subject])
+		at.trace = s.traceProbe(symptom.Subject)
 	}
 	if kind == nodeKind(incident.AtServer) {
 		trouble := s.Poll.Troubles[symptom.Subject]

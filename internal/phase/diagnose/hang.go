@@ -2,102 +2,14 @@ package diagnose
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
 	"hermes-sre/internal/host"
-	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
 	"hermes-sre/internal/text/human"
 )
-
-const (
-	// A server that finishes nothing in this long, with work waiting, is hung and not merely slow.
-	hangTimeout = 3 * time.Second
-	hangSamples = 30
-)
-
-// activity is what a server did with its connections while it was watched.
-type activity struct {
-	clients, finished int
-	// These lasted through the whole watch: connections not accepted, requests not read, and connections that the client gave up on.
-	unaccepted, unread, abandoned int
-	complete                      bool // the watch did not end early for want of anything to wait for
-}
-
-func (a activity) neglected() bool { return a.unaccepted+a.unread > 0 }
-
-// stalled reports whether work waited, and none was finished.
-func (a activity) stalled() bool { return a.finished == 0 && a.neglected() }
-
-type connection struct {
-	inode  uint64
-	remote netip.AddrPort
-}
-
-// activityAt watches the connections to a local endpoint. It ends as soon as one is finished.
-// It also ends when no request is waiting, unless wholeTimeout is set.
-func (s *scene) activityAt(endpoint survey.Endpoint, wholeTimeout bool) activity {
-	seen, ok := s.activities[endpoint]
-	if ok && (seen.complete || !wholeTimeout) {
-		return seen
-	}
-	// The engine's own test connection must be over before the watch begins.
-	s.pause(hangTimeout / hangSamples)
-	first, queued := s.connectionsTo(endpoint)
-	seen = activity{clients: len(first), unaccepted: queued}
-	accepted := map[connection]bool{}
-	for sample, current := 0, first; sample < hangSamples && seen.finished == 0; sample++ {
-		seen.unread, seen.abandoned = 0, 0
-		for key, socket := range current {
-			accepted[key] = true
-			if before, old := first[key]; old && socket.Queued > 1 && before.Queued > 1 && socket.Queued >= before.Queued {
-				seen.unread++
-			} else if old && socket.State == host.CloseWait {
-				seen.abandoned++
-			}
-		}
-		idle := !seen.neglected() && seen.abandoned == 0
-		seen.complete = !idle || len(current) == 0 || wholeTimeout
-		if idle && (!wholeTimeout || len(current) == 0) {
-			break
-		}
-		if !s.pause(hangTimeout / hangSamples) {
-			break
-		}
-		current, queued = s.connectionsTo(endpoint)
-		if queued < seen.unaccepted {
-			seen.unaccepted = 0
-		}
-		for key := range accepted {
-			if _, still := current[key]; !still {
-				seen.finished++
-			}
-		}
-	}
-	s.activities[endpoint] = seen
-	return seen
-}
-
-// connectionsTo reads the sockets afresh: the connections that the server holds, and the number that wait to be accepted.
-func (s *scene) connectionsTo(endpoint survey.Endpoint) (held map[connection]host.Socket, queued int) {
-	sockets, err := s.Machine.Sockets(s.ctx)
-	s.Saw("sockets", err)
-	held = map[connection]host.Socket{}
-	for _, socket := range sockets {
-		switch {
-		case !survey.At(socket, endpoint):
-		case socket.State == host.Listening:
-			queued += socket.Queued
-		case socket.Inode != 0:
-			held[connection{socket.Inode, socket.Remote}] = socket
-		}
-	}
-	return held, queued
-}
 
 // hung explains a server that has work waiting and finishes none. One that is itself waiting for a dependency is a victim.
 func hung(s *scene, at visit) *candidate {
@@ -113,7 +25,10 @@ func hung(s *scene, at visit) *candidate {
 	if at.endpoint == "" || answered || at.trouble == untrusted || !slices.ContainsFunc(s.listensOn(at.to), at.endpoint.SamePlace) {
 		return nil
 	}
-	timedOut := at.sure && at.trouble == slow && (at.trace == nil || at.endpoint != at.trace.endpoint || at.trace.timedOut)
+	timedOut := at.sure && at.trouble == slow && (at.trace == nil || at.endpoint != at.trace.endpoint || at.trace.timedOut())
+	if slices.ContainsFunc(s.openedBy(at), func(o opening) bool { return o.lasting }) {
+		s.victims[at.endpoint] = true
+	}
 	seen := s.activityAt(at.endpoint, at.waiting)
 	ignored := timedOut && (seen.abandoned > 0 || (at.waiting && seen.clients > 0))
 	if seen.finished > 0 || (!seen.neglected() && !ignored) {
@@ -137,7 +52,7 @@ func hung(s *scene, at visit) *candidate {
 		evidence: []fact{{"sockets", fmt.Sprintf("%s: %s, and none finished in %s", at.endpoint, strings.Join(signs, ", "), human.Duration(hangTimeout))}},
 		remedy:   "Take a thread dump the next time, to find the deadlock. WatchdogSec= lets systemd notice it.",
 	}
-	if slices.ContainsFunc(s.openedBy(at), func(o opening) bool { return o.lasting }) || len(s.awaited(at)) > 0 {
+	if s.victims[at.endpoint] || len(s.awaited(at)) > 0 {
 		found.kind, found.grade, found.plan = cause.WaitingOnDependency, hint, nil
 		found.summary = fmt.Sprintf("%s answers nothing on %s because it waits for another service", at.to.name(), at.endpoint)
 	} else {

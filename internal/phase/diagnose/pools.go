@@ -15,9 +15,8 @@ import (
 )
 
 const (
-	poolSampleInterval = 100 * time.Millisecond
 	// A pool that makes progress is watched for busyTimeout. One that makes none is watched for hangTimeout,
-	// or for slowRequest while the clients of its requests still wait for their answers.
+	// or for slowRequest while the clients of its requests still wait for their answers. The polls before count towards that.
 	busyTimeout = time.Second
 	slowRequest = 10 * time.Second
 )
@@ -57,12 +56,14 @@ func (p pool) size() (count int) {
 	return count
 }
 
-// sockets reads afresh the sockets that the server can see.
-func (v *Server) sockets() ([]host.Socket, error) {
-	if main := v.Processes[0]; main.ContainerID != "" {
-		return v.scene.Machine.SocketsIn(main.PID)
+func (v *Server) sockets() ([]host.Socket, error) { return v.scene.socketsSeenBy(v.Processes[0]) }
+
+// socketsSeenBy reads afresh the sockets of a process's container, or else of the host.
+func (s *scene) socketsSeenBy(process host.Process) ([]host.Socket, error) {
+	if process.ContainerID != "" {
+		return s.Machine.SocketsIn(process.PID)
 	}
-	return v.scene.Machine.Sockets(v.Context())
+	return s.Machine.Sockets(s.ctx)
 }
 
 // pools lists the pools whose listeners pass a test, the longest queue first.
@@ -115,56 +116,24 @@ func isListener(socket host.Socket) bool { return socket.State == host.Listening
 
 func hasQueue(listener host.Socket) bool { return listener.Queued > 0 }
 
-// poolLoad is one sample of a pool's connections.
-type poolLoad struct {
-	queued   int
-	accepted map[uint64]host.Socket // by inode
-	sockets  []host.Socket
-}
-
-func (p pool) sample() poolLoad {
+func (p pool) sample() listenerLoad {
 	sockets, err := p.server.sockets()
 	p.server.Saw("sockets", err)
-	load := poolLoad{accepted: map[uint64]host.Socket{}, sockets: sockets}
-	for _, socket := range sockets {
-		switch {
-		case socket.Inode == p.listener.Inode:
-			load.queued = socket.Queued
-		case socket.Inode != 0 && socket.State != host.Listening && survey.At(socket, p.address()):
-			load.accepted[socket.Inode] = socket
-		}
-	}
-	return load
-}
-
-// keptFrom counts the connections of an earlier sample that are still held.
-func (l poolLoad) keptFrom(earlier poolLoad) (count int) {
-	for inode := range earlier.accepted {
-		if _, held := l.accepted[inode]; held {
-			count++
-		}
-	}
-	return count
-}
-
-// movedOn reports whether any connection was accepted or finished since an earlier sample.
-func (l poolLoad) movedOn(earlier poolLoad) bool {
-	kept := l.keptFrom(earlier)
-	return l.queued < earlier.queued || kept < len(earlier.accepted) || kept < len(l.accepted)
+	return loadOf(p.listener, sockets)
 }
 
 // exhaustion is what a pool did while connections waited for it.
 type exhaustion struct {
 	pool
-	poolLoad
+	listenerLoad
 	stuckFor time.Duration // zero if it made progress
 	work     work
 }
 
-// abandoned counts the requests whose clients have hung up. The Unix sockets of a container do not show that.
+// abandoned counts the requests whose clients are seen to have hung up.
 func (e *exhaustion) abandoned() (count int) {
 	for _, socket := range e.accepted {
-		if socket.State == host.CloseWait || (socket.Path != "" && socket.Peer == 0 && e.workers[0].ContainerID == "") {
+		if isAbandoned(socket) && (socket.Path == "" || e.workers[0].ContainerID == "") {
 			count++
 		}
 	}
@@ -184,29 +153,49 @@ func (e *exhaustion) waitsForBackend() bool {
 // watch follows a pool for as long as it takes to tell stuck from busy. It returns nil if the queue drains.
 func (p pool) watch() *exhaustion {
 	first := p.sample()
-	seen, moved := &exhaustion{pool: p, poolLoad: first}, false
+	seen, moved := &exhaustion{pool: p, listenerLoad: first}, p.finishedSincePoll(first)
 	// Workers that hold no request have not started yet, or are at fault in another way.
 	if len(first.accepted) == 0 && !p.server.Workers.EventLoop {
 		return nil
 	}
-	for waited := time.Duration(0); ; waited += poolSampleInterval {
+	stuckBefore := p.server.scene.stuckFor(p.listener, p.workers[0].ContainerID, first.sockets)
+	for watched := time.Duration(0); ; watched += sampleInterval {
 		moved = moved || seen.movedOn(first)
+		stuckFor := stuckBefore + watched
 		switch {
 		case seen.queued == 0 || (moved && p.server.Workers.EventLoop):
 			return nil
-		case moved && waited >= busyTimeout:
+		case moved && watched >= busyTimeout:
+			return seen
+		case watched < shortestWatch:
+		case !moved && (stuckFor >= slowRequest || (stuckFor >= hangTimeout && seen.worksForNobody())):
+			seen.stuckFor = stuckFor
 			return seen
 		// Workers that wait for another service are its victims however long that takes, and the page need not wait to see.
-		case waited == busyTimeout && seen.waitsForBackend():
+		case watched == max(busyTimeout-stuckBefore, shortestWatch) && seen.waitsForBackend():
 			return seen
-		case !moved && (waited >= slowRequest || (waited >= hangTimeout && seen.worksForNobody())):
-			seen.stuckFor = waited
+		case stuckFor >= hangTimeout && !p.isWorthWaitingFor():
 			return seen
-		case !p.server.scene.pause(poolSampleInterval):
+		}
+		if !p.server.scene.pause(sampleInterval) {
 			return nil
 		}
-		seen.poolLoad = p.sample()
+		seen.listenerLoad = p.sample()
 	}
+}
+
+// finishedSincePoll reports whether workers that had a queue at the poll have finished a request since.
+func (p pool) finishedSincePoll(now listenerLoad) bool {
+	then := loadOf(p.listener, p.server.scene.Poll.Sockets.ByContainer[p.workers[0].ContainerID])
+	return !p.server.Workers.EventLoop && then.queued > 0 && now.keptFrom(then) < len(then.accepted)
+}
+
+// isWorthWaitingFor reports whether to watch for slowRequest. With no outage to end, the verdict would be the same.
+// The watchdog leaves it to its next poll, unless polls come too close together to tell.
+func (p pool) isWorthWaitingFor() bool {
+	poll := p.server.scene.Poll
+	comeClose := poll.Sockets.At.Sub(poll.SocketsBefore.At) < slowRequest
+	return !p.server.at.startsAtTrouble() && (!poll.Continuous || comeClose)
 }
 
 // exhaustionAt watches the pool that a visit concerns, once in a diagnosis.

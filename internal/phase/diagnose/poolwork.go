@@ -44,7 +44,10 @@ func (p pool) work() work {
 	const onBackend = "waiting for"
 	doing, scripts := map[string]int{}, map[string]int{}
 	var backends []survey.Endpoint
-	for range workSamples {
+	for n := range workSamples {
+		if n > 0 {
+			p.server.Pause(sampleInterval)
+		}
 		sockets := p.sample().sockets
 		for _, worker := range p.workers[:min(len(p.workers), workersSampled)] {
 			files, _ := p.server.scene.Machine.OpenFiles(worker.PID) // One that has ended holds nothing.
@@ -56,7 +59,6 @@ func (p pool) work() work {
 				doing[p.activityOf(worker)]++
 			}
 		}
-		p.server.Pause(poolSampleInterval)
 	}
 	var found work
 	found.script, _ = most(scripts)

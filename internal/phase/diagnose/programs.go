@@ -88,7 +88,7 @@ func programAtFault(s *scene, at visit) *candidate {
 		if _, listed := s.listedAs(explainer, at.endpoint); listed || explainer.Explain == nil {
 			continue
 		}
-		if fault := explainer.Explain(server); fault != nil {
+		if fault := s.askExplainer(explainer, server); fault != nil {
 			return s.candidateOf(fault, at.to)
 		}
 	}
@@ -131,7 +131,7 @@ func listedProgramAtFault(s *scene, at visit) *candidate {
 		}
 		server := s.server(at, instance, at.to.name())
 		server.Address = address
-		if fault := explainer.Explain(server); fault != nil {
+		if fault := s.askExplainer(explainer, server); fault != nil {
 			found := s.candidateOf(fault, at.to)
 			if len(found.plan) == 0 {
 				found.openTo |= toDependency
@@ -162,7 +162,7 @@ func (s *scene) server(at visit, instance program.Instance, label string) *Serve
 	if at.complaint != nil {
 		client.Complaint = logs.Deciding(at.complaint.Entry).Line
 	}
-	server := &Server{Instance: instance, Label: label, Client: client, Config: s.Config, scene: s, at: at, memory: map[any]any{}}
+	server := &Server{Instance: instance, Label: label, Client: client, Config: s.Config, scene: s, ctx: s.ctx, at: at, memory: map[any]any{}}
 	if at.startsAtTrouble() {
 		server.Trouble = s.Poll.Troubles[at.symptom.Subject].Name
 	}

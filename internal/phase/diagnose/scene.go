@@ -33,6 +33,7 @@ type scene struct {
 	activities     map[survey.Endpoint]activity
 	recent         map[node][]survey.Line
 	disks          map[string]*diskContents
+	scans          map[string]survey.Scan
 	programs       map[node][]program.Instance
 	webServers     map[node][]web.Server
 	configVerdicts map[string]program.ConfigVerdict
@@ -40,6 +41,15 @@ type scene struct {
 	families       map[node][]*child
 	children       map[node]*child
 	healths        map[host.ProcessID]program.Health
+
+	traces map[string]*trace // by the subject of the probe
+	// tracedFor is how long the traces have sampled the sockets. closed has one connection for each address at which they saw any end.
+	tracedFor time.Duration
+	closed    map[survey.Endpoint]host.Socket
+	// victims holds the endpoints of the servers that a trace saw waiting for another.
+	victims map[survey.Endpoint]bool
+	// slowAnswers holds what explainers have had to wait for, so that a further symptom does not wait again.
+	slowAnswers map[question]*Fault
 }
 
 func newScene(ctx context.Context, in Input) *scene {
@@ -52,6 +62,8 @@ func newScene(ctx context.Context, in Input) *scene {
 		programs: map[node][]program.Instance{}, healths: map[host.ProcessID]program.Health{},
 		exhaustions: map[uint64]*exhaustion{}, families: map[node][]*child{}, children: map[node]*child{},
 		configVerdicts: map[string]program.ConfigVerdict{}, webServers: map[node][]web.Server{},
+		traces: map[string]*trace{}, closed: map[survey.Endpoint]host.Socket{}, victims: map[survey.Endpoint]bool{},
+		slowAnswers: map[question]*Fault{}, scans: map[string]survey.Scan{},
 	}
 }
 

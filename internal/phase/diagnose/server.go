@@ -38,6 +38,7 @@ type Server struct {
 	Config  *config.Config
 
 	scene  *scene
+	ctx    context.Context
 	at     visit
 	memory map[any]any
 	// owner is set in a health check and for a remedy. rising holds the gauges that Measure has found at their level.
@@ -97,7 +98,7 @@ func EvidenceOf(line survey.Line) Evidence { return Evidence{Source: line.Source
 // Talk holds one conversation with the server, which must change nothing. It reports whether that succeeded.
 // A failure is listed among the sources that could not be read.
 func (v *Server) Talk(talk func(net.Conn) error) bool {
-	return v.Address != "" && v.scene.Saw(v.Name+" at "+string(v.Address), v.scene.Talk(v.Address, talkTimeout, talk))
+	return v.Address != "" && v.scene.Saw(v.Name+" at "+string(v.Address), survey.Talk(v.ctx, v.scene.Machine, v.Address, talkTimeout, talk))
 }
 
 // Local is the access that root has to the server: its own Unix socket, its files and its admin command.
@@ -105,8 +106,8 @@ func (v *Server) Local() program.Local {
 	return v.Instance.Local(v.scene.Machine, v.Config.ContainerSocket)
 }
 
-// Context ends when the diagnosis must.
-func (v *Server) Context() context.Context { return v.scene.ctx }
+// Context ends when the diagnosis must. It has already expired for a server that is known to accept no connection.
+func (v *Server) Context() context.Context { return v.ctx }
 
 // Saw reports whether a source could be read, and lists it among those that could not otherwise.
 func (v *Server) Saw(source string, err error) bool { return v.scene.Saw(source, err) }

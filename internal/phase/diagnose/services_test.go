@@ -203,7 +203,7 @@ func TestDependencies(t *testing.T) {
 		{name: "two services wait for each other", arrange: func(r *rig) {
 			r.Run(sim.Spec{Name: "pong", Port: 9001, Backend: "127.0.0.1:9000"})
 			r.add(sim.Spec{Name: "ping", Port: 9000, Backend: "127.0.0.1:9001"})
-		}, kind: "hung", culprit: "pong.service", plan: "restart_service pong.service"},
+		}, kind: "slow", culprit: "pong.service", says: "too late"},
 		{name: "another machine hangs", arrange: func(r *rig) {
 			r.add(sim.Spec{Name: "api", Port: 9000, Backend: "198.51.100.7:5432"})
 			r.Set(func(f *sim.Facts) { f.Remotes[netip.MustParseAddrPort("198.51.100.7:5432")] = host.ReplyTimeout })

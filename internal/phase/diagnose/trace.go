@@ -4,10 +4,12 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"sync"
 	"time"
 
 	"hermes-sre/internal/host"
 	"hermes-sre/internal/host/survey"
+	"hermes-sre/internal/incident"
 	"hermes-sre/internal/phase/detect"
 )
 
@@ -22,12 +24,19 @@ type trace struct {
 	endpoint survey.Endpoint
 	path     string
 	began    time.Time
-	// timedOut is set when the repeated request got no answer either.
-	timedOut bool
+	// sent counts the times that the request was repeated, and repeated is what came of the last one.
+	sent     int
+	repeated host.ProbeResult
 	// passive marks a visitor's request from an access log. It is never sent.
 	passive bool
 	// opened holds the outgoing connections that appeared during the request, by the node that made them.
 	opened map[node][]opening
+	makers map[uint64]node // the same, by inode
+}
+
+// timedOut reports whether the repeated request got no answer either.
+func (t *trace) timedOut() bool {
+	return t.repeated.Failure == host.ReplyTimeout || t.repeated.Failure == host.ConnectTimeout
 }
 
 type opening struct {
@@ -36,8 +45,16 @@ type opening struct {
 	lasting bool
 }
 
-func (s *scene) traceProbe(probe detect.Probe) *trace {
-	t := &trace{Probe: probe, endpoint: survey.OfURL(probe.Request.URL), began: s.Now(), path: "/", opened: map[node][]opening{}}
+// traceOf prepares the trace of a probe, once in a diagnosis.
+func (s *scene) traceOf(subject string) *trace {
+	if t, ok := s.traces[subject]; ok {
+		return t
+	}
+	probe := s.Poll.Probes[subject]
+	t := &trace{
+		Probe: probe, endpoint: survey.OfURL(probe.Request.URL), began: s.Now(), path: "/",
+		opened: map[node][]opening{}, makers: map[uint64]node{},
+	}
 	if parsed, err := url.Parse(probe.Request.URL); err == nil {
 		t.path = parsed.RequestURI()
 	}
@@ -47,12 +64,33 @@ func (s *scene) traceProbe(probe detect.Probe) *trace {
 	if probe.IsSlow() { // the request is given up at the limit, so that what it waits for shows
 		t.Request.Timeout = probe.Settings.MaxSeconds.Duration()
 	}
-	if how := troubleOf(probe.ProbeResult); s.IsLocal(t.endpoint) && (how == slow || how == overloaded || how == failing) {
+	s.traces[subject] = t
+	return t
+}
+
+// traceWaitingProbes repeats together the probes that got no answer in time, since each would wait as long again.
+func (s *scene) traceWaitingProbes(symptoms []incident.Symptom) {
+	var waiting []*trace
+	for _, symptom := range symptoms {
+		probe := s.Poll.Probes[symptom.Subject]
+		if symptom.Kind.Spec().Start != incident.AtProbe || (troubleOf(probe.ProbeResult) != slow && probe.Status != http.StatusGatewayTimeout) {
+			continue
+		}
+		if t := s.traceOf(symptom.Subject); t.sent == 0 && s.IsLocal(t.endpoint) && !slices.Contains(waiting, t) {
+			waiting = append(waiting, t)
+		}
+	}
+	if len(waiting) > 0 {
+		s.sampleInFlight(waiting...)
+	}
+}
+
+func (s *scene) traceProbe(subject string) *trace {
+	t := s.traceOf(subject)
+	if how := troubleOf(t.ProbeResult); s.IsLocal(t.endpoint) && (how == slow || how == overloaded || how == failing) {
 		// A probe that fails in turns shows its fault only in a request that fails.
-		for range mostTraces {
-			if s.sampleInFlight(t).Failure != "" {
-				break
-			}
+		for t.sent < mostTraces && t.repeated.Failure == "" {
+			s.sampleInFlight(t)
 		}
 	}
 	return t
@@ -61,7 +99,7 @@ func (s *scene) traceProbe(probe detect.Probe) *trace {
 // hasPassed reports whether a probe succeeds by now. A service that finishes starting between the poll
 // and the diagnosis leaves nothing to find, and is no fault.
 func (s *scene) hasPassed(t *trace) bool {
-	if t == nil || t.passive || (t.timedOut && !t.IsSlow()) {
+	if t == nil || t.passive || t.timedOut() {
 		return false
 	}
 	probe := t.Probe
@@ -70,71 +108,6 @@ func (s *scene) hasPassed(t *trace) bool {
 	}
 	probe.Request.Timeout = min(probe.Request.Timeout, longestTrace)
 	return !detect.StillFails(s.ctx, s.Machine, s.Clock, probe)
-}
-
-func (s *scene) sampleInFlight(t *trace) host.ProbeResult {
-	seen := map[uint64]bool{0: true}
-	for _, socket := range s.Sockets() {
-		seen[socket.Inode] = true
-	}
-	made := map[uint64]node{}
-	var latest []host.Socket
-	result := s.repeat(t.Request, func() bool {
-		latest = s.noteOpenings(t, seen, made)
-		return false
-	})
-	t.timedOut = result.Failure == host.ReplyTimeout || result.Failure == host.ConnectTimeout
-	if t.timedOut || result.Status == http.StatusGatewayTimeout {
-		// A proxy hangs up with its client, so both the last sample and one after the end count.
-		for _, socket := range slices.Concat(latest, s.noteOpenings(t, seen, made)) {
-			if maker, ok := made[socket.Inode]; ok {
-				t.opened[maker] = append(t.opened[maker], opening{s.Outgoing(socket), true})
-			}
-		}
-	}
-	return result
-}
-
-// noteOpenings samples the sockets, and adds the outgoing connections that it has not seen to the trace.
-func (s *scene) noteOpenings(t *trace, seen map[uint64]bool, made map[uint64]node) []host.Socket {
-	latest, _ := s.Machine.Sockets(s.ctx) // a failure has been noted by the survey's own reading
-	fresh := slices.DeleteFunc(slices.Clone(latest), func(socket host.Socket) bool {
-		far := s.Outgoing(socket)
-		return seen[socket.Inode] || far == "" || far == t.endpoint
-	})
-	for _, socket := range fresh {
-		seen[socket.Inode] = true
-	}
-	for maker, sockets := range s.makersOf(fresh) {
-		for _, socket := range sockets {
-			made[socket.Inode] = maker
-			t.opened[maker] = append(t.opened[maker], opening{to: s.Outgoing(socket)})
-		}
-	}
-	return latest
-}
-
-// makersOf finds who holds sockets that are newer than the survey. Only servers pass requests on, so only they are asked.
-func (s *scene) makersOf(sockets []host.Socket) map[node][]host.Socket {
-	makers := map[node][]host.Socket{}
-	if len(sockets) == 0 {
-		return makers
-	}
-	openNow := func(pid int) []host.OpenFile {
-		files, _ := s.Machine.OpenFiles(pid) // one that has ended holds nothing
-		return files
-	}
-	for _, listener := range s.Sockets() {
-		holders := s.HoldersOf(listener)
-		if listener.State != host.Listening || len(holders) == 0 || holders[0].PID == 1 {
-			continue
-		}
-		server := s.nodeOfProcess(holders[0])
-		if _, asked := makers[server]; !asked {
-			makers[server] = survey.HeldAmong(sockets, s.members(server), openNow)
-		}
-	}
-	return makers
 }
 
 // dial says whether the address of a visit takes connections. A probe has already shown that.
@@ -148,15 +121,43 @@ func (s *scene) dial(at visit) host.ProbeResult {
 	return host.ProbeResult{Address: at.trace.Address}
 }
 
-// connect opens a TCP connection and sends nothing. It never tries a link-local address, where cloud metadata lives.
+// connect opens a TCP connection and sends nothing.
 func (s *scene) connect(endpoint survey.Endpoint) host.ProbeResult {
-	if endpoint.Path() != "" || endpoint.Addr().IsLinkLocalUnicast() {
-		return host.ProbeResult{Failure: host.NotTried}
+	s.connectAll([]survey.Endpoint{endpoint})
+	return s.dials[endpoint]
+}
+
+// connectAll is connect for several endpoints at the same time. It never tries a link-local address, where cloud metadata lives.
+func (s *scene) connectAll(endpoints []survey.Endpoint) {
+	results := map[survey.Endpoint]*host.ProbeResult{}
+	var dials sync.WaitGroup
+	for _, endpoint := range endpoints {
+		if _, dialled := s.dials[endpoint]; dialled || results[endpoint] != nil {
+			continue
+		}
+		result := &host.ProbeResult{Failure: host.NotTried}
+		results[endpoint] = result
+		if endpoint.Path() == "" && !endpoint.Addr().IsLinkLocalUnicast() {
+			dials.Go(func() {
+				*result = s.Machine.Probe(s.ctx, host.Probe{URL: "tcp://" + string(endpoint), Timeout: dialTimeout})
+			})
+		}
 	}
-	result, ok := s.dials[endpoint]
-	if !ok {
-		result = s.Machine.Probe(s.ctx, host.Probe{URL: "tcp://" + string(endpoint), Timeout: dialTimeout})
-		s.dials[endpoint] = result
+	dials.Wait()
+	for endpoint, result := range results {
+		s.dials[endpoint] = *result
 	}
-	return result
+}
+
+// connectRemotes tries together the other machines that some edges lead to, since each may keep a connection waiting.
+func (s *scene) connectRemotes(edges []edge) {
+	var remotes []survey.Endpoint
+	for _, e := range edges {
+		if e.to.kind == addressNode && !s.IsLocal(e.endpoint) {
+			remotes = append(remotes, e.endpoint)
+		}
+	}
+	if len(remotes) > 1 {
+		s.connectAll(remotes)
+	}
 }

@@ -66,8 +66,13 @@ func (s *scene) upstreamEdges(at visit, to destination) []edge {
 	if to.MayAnswer(at.trace.Status) != nil {
 		passes, passedOn = "probably passes", unspecified
 	}
-	var up, down []edge
-	for _, upstream := range to.Route.Upstreams[:min(len(to.Route.Upstreams), maxDependencies)] {
+	upstreams := to.Route.Upstreams[:min(len(to.Route.Upstreams), maxDependencies)]
+	var links, up, down []edge
+	for _, upstream := range upstreams {
+		links = append(links, s.linksFrom(at.to, upstream.Address)...)
+	}
+	s.connectRemotes(links)
+	for _, upstream := range upstreams {
 		for _, e := range s.linksFrom(at.to, upstream.Address) {
 			e.request, e.trouble = to.onward(at, upstream), how
 			e.source, _ = netip.ParseAddr(upstream.Source) // without one, the kernel picks the address

@@ -108,6 +108,7 @@ func (s *scene) walk(at visit, path []node) *trail {
 		if kind == toDependency && own.behind != "" {
 			edges = []edge{s.blamedAddress(at, own.behind)}
 		}
+		s.connectRemotes(edges)
 		for _, e := range edges {
 			if slices.Contains(path, e.to) {
 				continue

@@ -32,7 +32,7 @@ var saysRefused = lazyregexp.AnyOf(
 // explain finds out why a running server lets its client down, or has reported a trouble.
 func explain(server *diagnose.Server) *diagnose.Fault {
 	l := newLook(server)
-	l.reading = l.readPatiently()
+	l.reading = l.readUnlessPaused()
 	if !l.timedOut() {
 		l.Saw(l.Name+" at "+string(l.Address), l.blindness())
 	}

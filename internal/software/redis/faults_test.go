@@ -7,6 +7,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	redigo "github.com/gomodule/redigo/redis"
@@ -130,17 +131,40 @@ func TestAServerThatSleepsInACommandIsNotRestarted(t *testing.T) {
 }
 
 func TestAPausedServerIsNotTakenForAHungOne(t *testing.T) {
-	t.Parallel() // It waits out real timeouts.
-	site := newSite(t, nil)
-	site.Config.WatchedServices = []string{"app"}
-	site.Server.Speak(func(conn net.Conn) {
-		if command, _ := redigo.Strings(redigo.NewConn(conn, 0, 0).Receive()); len(command) > 0 && command[0] == "HERMES-SRE" {
-			_, _ = io.WriteString(conn, "-ERR unknown command\r\n")
+	synctest.Test(t, func(t *testing.T) {
+		site := newSite(t, nil)
+		site.Config.WatchedServices = []string{"app"}
+		site.Server.Speak(func(conn net.Conn) {
+			for commands := redigo.NewConn(conn, 0, 0); commands.Err() == nil; {
+				if command, _ := redigo.Strings(commands.Receive()); len(command) > 0 && command[0] == "HERMES-SRE" {
+					_, _ = io.WriteString(conn, "-ERR unknown command\r\n")
+				}
+			}
+		})
+		site.Server.Main().Slow(time.Hour)
+		began := time.Now()
+		expect(t, site.Diagnose(), redis.Paused, site.Server.Name(), "CLIENT PAUSE", 0)
+		if waited := time.Since(began); waited > time.Second {
+			t.Errorf("the diagnosis waited for the server for %s", waited)
 		}
-		_, _ = io.Copy(io.Discard, conn)
 	})
-	site.Server.Main().Slow(time.Hour)
-	expect(t, site.Diagnose(), redis.Paused, site.Server.Name(), "CLIENT PAUSE", 0)
+}
+
+func TestAServerThatIsOnlyLateIsNotTakenForAPausedOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		site := newSite(t, nil)
+		site.Config.WatchedServices = []string{"app"}
+		resumes := time.Now().Add(300 * time.Millisecond)
+		site.Server.Speak(func(conn net.Conn) {
+			for commands := redigo.NewConn(conn, 0, 0); commands.Err() == nil; {
+				_, _ = commands.Receive()
+				time.Sleep(time.Until(resumes))
+				_, _ = io.WriteString(conn, "-ERR unknown command\r\n")
+			}
+		})
+		site.Server.Main().Slow(time.Hour)
+		expect(t, site.Diagnose(), cause.Slow, site.Server.Name(), "still greets", 0)
+	})
 }
 
 func TestAScriptThatKeepsRunningIsNamed(t *testing.T) {

@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -38,6 +39,8 @@ type reading struct {
 	slow         []slowEntry
 	// inCommand is set if it gave no answer, and was seen to be running a command meanwhile.
 	inCommand bool
+	// paused is set if it was shown to hold back every command.
+	paused bool
 }
 
 // newLook logs in as the settings say, or else with the password in the server's own config.
@@ -107,6 +110,9 @@ func (l *look) ask(slowLog bool) (got reading) {
 
 // talk prefers the server's own Unix socket, which is checked to be its own, and can be reached inside a container.
 func (l *look) talk(talk func(net.Conn) error) error {
+	if errors.Is(l.Context().Err(), context.DeadlineExceeded) {
+		return os.ErrDeadlineExceeded
+	}
 	if !l.listed {
 		if sockets, _ := l.Local().Sockets(); len(sockets) > 0 {
 			return l.Local().Talk(l.Context(), sockets[0], talkTimeout, talk)
