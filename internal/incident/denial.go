@@ -22,11 +22,14 @@ type Denial struct {
 
 // DenialOf denies a step for the cause of an incident.
 func DenialOf(i *Incident, step Step, by string, now time.Time) Denial {
-	return Denial{step.Action, step.Subject(), i.Cause.Kind, i.Cause.Culprit, i.ID, by, whole(now)}
+	return Denial{step.Action, step.Subject(), i.Cause.Kind, withoutPID(i.Cause.Culprit), i.ID, by, whole(now)}
 }
 
 // IsOf reports whether the denial is of the step, for whatever cause.
 func (d Denial) IsOf(step Step) bool { return d.Action == step.Action && d.Target == step.Subject() }
+
+// Blames reports whether the denial is about that culprit. A process counts by its name, since it has another ID the next time.
+func (d Denial) Blames(culprit string) bool { return withoutPID(d.Culprit) == withoutPID(culprit) }
 
 // Detail says who denied the fix, and how that is lifted.
 func (d Denial) Detail() string {

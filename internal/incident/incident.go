@@ -178,8 +178,10 @@ func (f Finding) Onset() time.Time {
 
 var processID = regexp.MustCompile(` \(pid \d+\)$`)
 
+func withoutPID(name string) string { return processID.ReplaceAllString(name, "") }
+
 // AtFault is the root without a process's ID, so it is the same each time that one thing is at fault.
-func (f Finding) AtFault() string { return processID.ReplaceAllString(f.Root, "") }
+func (f Finding) AtFault() string { return withoutPID(f.Root) }
 
 // Has reports whether the symptom is one of the finding's.
 func (f Finding) Has(key SymptomKey) bool {

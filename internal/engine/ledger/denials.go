@@ -15,7 +15,7 @@ import (
 // The culprit behind another machine's address is whatever that host says, so it must not get a fix past a denial.
 func FindDenial(denials []incident.Denial, found incident.Cause, step incident.Step) (incident.Denial, bool) {
 	for _, d := range denials {
-		if d.IsOf(step) && (d.Culprit == found.Culprit || found.Address != "") && isSameCause(d.Cause, found.Kind) {
+		if d.IsOf(step) && (d.Blames(found.Culprit) || found.Address != "") && isSameCause(d.Cause, found.Kind) {
 			return d, true
 		}
 	}

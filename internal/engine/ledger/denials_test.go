@@ -23,3 +23,13 @@ func TestAnotherHostCannotNameItsWayPastADenial(t *testing.T) {
 		}
 	}
 }
+
+func TestADenialOutlastsTheIDOfItsCulprit(t *testing.T) {
+	step := incident.Step{Action: "cancel_query", Target: "postgresql/shop"}
+	denials := []incident.Denial{{Action: step.Action, Target: step.Subject(), Cause: "lock_queue", Culprit: "psql (pid 302)"}}
+	for culprit, want := range map[string]bool{"psql (pid 977)": true, "pg_dump (pid 302)": false} {
+		if _, denied := ledger.FindDenial(denials, incident.Cause{Kind: "lock_queue", Culprit: culprit}, step); denied != want {
+			t.Errorf("with the culprit %s, denied is %t", culprit, denied)
+		}
+	}
+}
