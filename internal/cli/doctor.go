@@ -15,6 +15,7 @@ import (
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/engine"
 	"hermes-sre/internal/engine/doctor"
+	"hermes-sre/internal/hermes"
 	"hermes-sre/internal/incident/checkup"
 	"hermes-sre/internal/software/all"
 )
@@ -96,10 +97,24 @@ func chooseHermes(settings *config.Hermes) (given string) {
 		}
 	}
 	settings.Home = cmp.Or(given, settings.Home)
-	if own, err := os.UserHomeDir(); err == nil && settings.User+settings.Home == "" {
-		if _, err := os.Lstat(filepath.Join(own, ".hermes")); err == nil {
-			settings.Home = filepath.Join(own, ".hermes")
-		}
+	if settings.User+settings.Home == "" {
+		settings.Home = ownHermes()
 	}
 	return given
+}
+
+// ownHermes returns the caller's ~/.hermes, or "" if there is none or only `dashboard` has written there.
+func ownHermes() string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	directory := filepath.Join(home, ".hermes")
+	if _, err := os.Lstat(directory); err != nil {
+		return ""
+	}
+	if _, err := hermes.HomeIn(directory, ""); errors.Is(err, hermes.ErrAbsent) {
+		return ""
+	}
+	return directory
 }

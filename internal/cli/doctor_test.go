@@ -53,3 +53,11 @@ func TestDoctorFindsAFixOnAPlatformThatNobodyWatches(t *testing.T) {
 	t.Setenv("HERMES_HOME", "")
 	s.run(1, "doctor", "restart_container shop could not be carried out: nothing on docker is watched")
 }
+
+func TestDoctorDoesNotTakeTheDashboardsDirectoryForAHermes(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("HERMES_HOME", "")
+	s := newSerialShell(t, shopSettings)
+	s.run(0, "dashboard", ".hermes/dashboard.html")
+	s.run(0, "doctor", "No Hermes was found")
+}
