@@ -11,3 +11,9 @@ const LongestWait = 40 * time.Second
 
 // Nothing is the request of an operation that needs none.
 type Nothing struct{}
+
+// Reloaded is the answer to a reload of the settings.
+type Reloaded struct {
+	// Pending names each change that a reload cannot put in force, with what would.
+	Pending []string `json:"pending,omitempty"`
+}

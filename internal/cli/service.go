@@ -31,7 +31,13 @@ func newServiceReloadCommand(app *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return app.print(answer, "The settings are in force.")
+			if len(answer.Pending) == 0 {
+				return app.print(answer, "The settings are in force.")
+			}
+			for _, change := range answer.Pending {
+				app.notef("warning: %s", change)
+			}
+			return app.print(answer, "The other settings are in force.")
 		},
 	}
 }

@@ -180,7 +180,7 @@ func (w *watchCommand) runUntilStopped(ctx context.Context, watchdog *daemon.Wat
 			case <-ctx.Done():
 				return
 			case <-hangups:
-				_ = w.reload(ctx, watchdog) // it has logged the error
+				_, _ = w.reload(ctx, watchdog) // it has logged the error
 			}
 		}
 	}()
@@ -214,7 +214,7 @@ func (w *watchCommand) serve(ctx context.Context, watchdog *daemon.Watchdog, don
 		return err
 	}
 	admitHermes(watchdog)
-	reload := op.Reload.Handle(func(ctx context.Context, none api.Nothing) (api.Nothing, error) { return none, w.reload(ctx, watchdog) })
+	reload := op.Reload.Handle(func(ctx context.Context, _ api.Nothing) (api.Reloaded, error) { return w.reload(ctx, watchdog) })
 	handlers := append(slices.Clone(watchdog.Engine.Handlers), reload)
 	go func() { done(socket.Serve(ctx, listener, handlers, watchdog.Engine.Config)) }()
 	return nil

@@ -175,6 +175,7 @@ remediation_allowlist: {restart_services: [nginx], clean_log_dirs: [/srv/first]}
 	h.awaitServiceSays("is empty or gone")
 	h.Shell("sed 's|/srv/first|&, /srv/second|; 1i host_name: renamed' /run/good.yaml >" + ConfigPath + "; systemctl reload hermes-sre")
 	h.awaitServiceSays("/srv/second is allowed, but outside the service's sandbox; run `sudo hermes-sre service install --yes` again")
+	h.says(true, "The other settings are in force.*/srv/second is allowed, but outside", "hermes-sre service reload")
 	owner.says(true, "renamed", "hermes-sre check || true")
 	h.Shell("untouched hermes-sre")
 

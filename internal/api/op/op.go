@@ -103,7 +103,7 @@ var (
 	// TestChannels sends a real message to each channel that is named, or with no names to all.
 	TestChannels = api.Op[api.ChannelQuery, []api.ChannelResult]{Name: "TestChannels", Access: api.RootOnly}
 	// Reload reads the settings again, and returns once they are in force. Only the system service serves it.
-	Reload = api.Op[api.Nothing, api.Nothing]{Name: "Reload", Access: api.RootOnly, Repeatable: true}
+	Reload = api.Op[api.Nothing, api.Reloaded]{Name: "Reload", Access: api.RootOnly, Repeatable: true}
 	// Prune deletes incidents that ended long ago, and lists the next ones.
 	Prune = api.Op[api.PruneRequest, api.Pruning]{Name: "Prune", Access: api.RootOnly}
 )
