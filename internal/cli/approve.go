@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -82,7 +83,7 @@ func (a *app) showRequest(i *incident.Incident) {
 
 func oneIncident(_ *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return fmt.Errorf("give one incident's id, such as INC-42, not %d; `hermes-sre history list` shows them", len(args))
+		return errors.New("give the id of one incident, such as INC-42; `hermes-sre history list` shows them")
 	}
 	return nil
 }

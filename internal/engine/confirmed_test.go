@@ -265,8 +265,11 @@ func TestTheEnginesAdviceIsNotRepeatedWhileAnotherCauseIsClaimed(t *testing.T) {
 	r.Gateway.Restart()
 	r.watch(time.Minute)
 	diagnosis := func() string { return render.Diagnosis(must(r.engine.Diagnose(r.ctx, api.DiagnoseRequest{}))(t)) }
-	const hint, next = " hint ", "There is no automatic fix"
-	contains(t, diagnosis(), hint, next)
+	const next = "There is no automatic fix"
+	hint := r.newest(incident.Escalated).Cause.Remedy
+	if text := diagnosis(); strings.Count(text, hint) != 1 || !strings.Contains(text, next) {
+		t.Errorf("want the advice %q once in:\n%s", hint, text)
+	}
 	lacks(t, render.Recorded(must(r.claim(api.FindingRequest{Text: trueCause}))(t))+diagnosis(), hint, next)
 	r.entry(incident.RejectEntry, "there is no such job", r.poll())
 	contains(t, diagnosis(), hint, next)

@@ -101,26 +101,26 @@ func TestOnlyAFreshAnswerEndsATrouble(t *testing.T) {
 	server := m.Run(queued)
 	cfg.WatchedServices = []string{"queued"}
 	detector, key := detect.New(m, m), incident.SymptomKey{Kind: incident.ServerTrouble, Subject: "queued.service: backlog"}
-	state := func(open ...string) detect.State {
+	measure := func(open ...string) detect.Reading {
 		m.Advance(2 * time.Second)
 		poll, _ := detector.Poll(t.Context(), &cfg, detect.Scope{Servers: detect.ServerScope{Ask: diagnose.AskServers(known.Input(m, m, &cfg, nil)), Open: open}})
-		return poll.Measure(key).State
+		return poll.Measure(key)
 	}
-	state()
-	state()
+	measure()
+	measure()
 	if looks != 1 {
 		t.Errorf("a quiet server was asked %d times in two polls", looks)
 	}
-	if got := state(key.Subject); got != detect.Absent || looks != 2 {
-		t.Errorf("with an incident open: state %d after %d looks", got, looks)
+	if got := measure(key.Subject); got.State != detect.Absent || got.Text != "queued no longer reports trouble (backlog)" || looks != 2 {
+		t.Errorf("with an incident open: %+v after %d looks", got, looks)
 	}
 	err = errors.New("no access")
-	if got := state(key.Subject); got != detect.Unmeasured {
+	if got := measure(key.Subject).State; got != detect.Unmeasured {
 		t.Errorf("with no access: state %d", got)
 	}
 	err = nil
 	server.Kill()
-	if got := state(key.Subject); got != detect.Unmeasured {
+	if got := measure(key.Subject).State; got != detect.Unmeasured {
 		t.Errorf("while it is down: state %d", got)
 	}
 }

@@ -32,7 +32,7 @@ func Checkup(found api.Checkup) string {
 	case api.Unhealthy:
 		p.Line("Checked %s: %s to mend.", checked, human.Count(len(failed), "thing"))
 	case api.Blind:
-		p.Line("Checked %s: nothing to mend, as far as could be seen.", checked)
+		p.Line("Checked %s: nothing is wrong, as far as could be seen.", checked)
 	default:
 		p.Line("Checked %s: all is well.", checked)
 	}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,7 +78,7 @@ func seconds(count float64) string {
 }
 
 func writePlan(p *page.Page, finding api.Finding) {
-	writeFixes(p, finding.Incident)
+	writeFixes(p, finding.Incident, finding.Verdicts...)
 	label := "fix"
 	for _, verdict := range finding.Verdicts {
 		writeVerdict(p, label, verdict)
@@ -88,7 +89,9 @@ func writePlan(p *page.Page, finding api.Finding) {
 		if adviceInDoubt(finding.Incident) {
 			return
 		}
-		p.Field("hint", finding.RootCause().Remedy)
+		if remedy := finding.RootCause().Remedy; !strings.Contains(finding.Next, remedy) {
+			p.Field("hint", remedy)
+		}
 	}
 	p.Field("next", finding.Next)
 }
@@ -118,9 +121,14 @@ func writeVerdict(p *page.Page, label string, verdict api.Verdict) {
 	}
 }
 
-func writeFixes(p *page.Page, record *incident.Incident) {
+// writeFixes leaves out what a waiting fix would do if one of the verdicts that follow says so, with fresher figures.
+func writeFixes(p *page.Page, record *incident.Incident, verdicts ...api.Verdict) {
 	var lines []string
 	for _, fix := range record.Fixes {
+		previews := func(verdict api.Verdict) bool { return verdict.Preview != "" && fix.Same(verdict.Step) }
+		if fix.Outcome == incident.Waiting && slices.ContainsFunc(verdicts, previews) {
+			fix.Detail = ""
+		}
 		lines = append(lines, fixLine(fix))
 	}
 	p.Fields("fixes", lines)

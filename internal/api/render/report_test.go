@@ -95,6 +95,16 @@ func TestTexts(t *testing.T) {
 	}
 }
 
+func TestACheckSaysOnceWhatAWaitingFixWouldDo(t *testing.T) {
+	waiting := opened()
+	waiting.Request(at(6), incident.Fix{Step: restart, RequestedBy: "alice", Detail: "start it"}, "auto_remediate is off")
+	finding := api.Finding{Incident: waiting, Verdicts: []api.Verdict{{Step: restart, Decision: api.Ask, Preview: "start it"}}}
+	text := render.Health(api.Health{Status: api.Unhealthy, Findings: []api.Finding{finding}})
+	if strings.Count(text, "start it") != 1 || !strings.Contains(text, "asked for by alice") {
+		t.Errorf("it says:\n%s", text)
+	}
+}
+
 func TestAPostmortemClaimsNoMoreThanWasProven(t *testing.T) {
 	escalated, closed, relapsed := applied(), applied(), resolve(applied())
 	escalated.Symptoms[0].After = incident.Measurement{At: at(9), Text: "it answered once"}

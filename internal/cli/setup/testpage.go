@@ -19,8 +19,7 @@ func (s *Setup) sendTestPage(ctx context.Context, service api.Engine) {
 	results, err := op.TestChannels.Call(ctx, service, api.ChannelQuery{})
 	timedOut := time.Since(start) >= ledger.RequestTimeout
 	if err != nil {
-		s.leave("No page reaches anybody: %v. Add a line such as NTFY_URL=https://ntfy.sh/TOPIC to %s, and run setup again.",
-			err, install.SecretsPath)
+		s.leave("No page reaches anybody: %v. The service reads only %s. Correct that, and run setup again.", err, install.SecretsPath)
 	}
 	for _, result := range results {
 		// On a busy host Hermes takes longer to start than a request to the service may last, and real pages wait for it.

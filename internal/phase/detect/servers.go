@@ -15,6 +15,7 @@ import (
 	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/incident/cause"
+	"hermes-sre/internal/text/human"
 )
 
 // A server with no trouble is asked at every fourth poll, and at least twice a minute.
@@ -161,7 +162,8 @@ func (s *servers) measure(ctx context.Context, poll *Poll, due []Owner, scope Se
 	for _, subject := range scope.Open {
 		reading := poll.unasked(OwnerOf(subject))
 		if answer, asked := s.answers[OwnerOf(subject)]; asked && answer.covers(s.reporters[subject]) {
-			reading = newReading(Absent, "%s is over", subject)
+			owner, trouble, _ := strings.Cut(subject, ": ")
+			reading = newReading(Absent, "%s no longer reports trouble (%s)", human.Unit(owner), trouble)
 		}
 		_, early := scope.Levels[subject]
 		poll.note(kindOfTrouble(early), subject, reading)

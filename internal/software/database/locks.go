@@ -184,7 +184,7 @@ func (l *Look) lockFixes(q queue) (steps []incident.Step) {
 func (l *Look) lockRemedy(q queue) string {
 	var advice []string
 	if s, objection := cancelQuery.pick(q); objection == "" {
-		advice = append(advice, fmt.Sprintf("To cancel the statement that holds up the others: "+l.dialect.CancelSQL, s.ID))
+		advice = append(advice, fmt.Sprintf("While the queue lasts, this cancels the statement that holds up the others: "+l.dialect.CancelSQL, s.ID))
 	}
 	switch {
 	case len(q.holders) == 0:
@@ -193,7 +193,7 @@ func (l *Look) lockRemedy(q queue) string {
 	case q.holders[0].Role != "":
 		advice = append(advice, fmt.Sprintf("The holder is %s, so let it finish, or find out why it stalls.", q.holders[0].Role))
 	default:
-		advice = append(advice, fmt.Sprintf("To end the holder, which rolls its work back: "+l.dialect.EndSQL, q.holders[0].ID))
+		advice = append(advice, fmt.Sprintf("While the holder is connected, this ends it and rolls its work back: "+l.dialect.EndSQL, q.holders[0].ID))
 	}
 	return strings.Join(append(advice, l.dialect.LockRemedy), " ")
 }

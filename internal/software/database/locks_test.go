@@ -23,7 +23,7 @@ func TestALockQueueNamesItsHolderAndItsFirstStatement(t *testing.T) {
 		t.Errorf("got %+v", found)
 	}
 	wantIn(t, found.Cause.Summary, "idle in transaction for 1 h after “select ?”", "“alter table orders” of migrate", "2 more behind it")
-	wantIn(t, found.Cause.Remedy, fmt.Sprintf("CANCEL %d;", migration.ID), fmt.Sprintf("END %d;", holder.ID))
+	wantIn(t, found.Cause.Remedy, "While the queue lasts", fmt.Sprintf("CANCEL %d;", migration.ID), fmt.Sprintf("END %d;", holder.ID))
 	wantIn(t, strings.Join(s.State(), "\n"), "4 connections of 20", "app holds 2", "Lock queue of 3", "held by session")
 }
 
