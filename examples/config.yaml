@@ -1,4 +1,4 @@
-# A web server that mends its usual faults by itself, and asks before it kills or blocks anything.
+# A web server that fixes its usual faults by itself, and asks before it kills or blocks anything.
 watched_services: [nginx, shop, redis-server]
 critical_services: [nginx]
 probes:
