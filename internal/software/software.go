@@ -1,5 +1,5 @@
 // Package software is the interface between the engine and the programs that it knows. Each program has a directory
-// below this one and a line in the list in all. docs/programs.md shows how to add one.
+// below this one and a line in the list in all. docs/adding-a-program.md shows how to add one.
 //
 // No phase imports this package. A phase declares what it needs, and List hands that over.
 package software

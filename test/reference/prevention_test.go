@@ -31,7 +31,7 @@ func TestEachCauseCanBeToldFromItsLookalike(t *testing.T) {
 }
 
 func TestTheReferenceOfRemediesIsCurrent(t *testing.T) {
-	table, lacking := "\n| Program | Cause | Setting | Value |\n|---|---|---|---|\n", faults()
+	table := "\n| Program | Cause | Setting | Value |\n|---|---|---|---|\n"
 	for _, each := range all.Programs {
 		for _, remedy := range each.Remedies {
 			if remedy.Read == nil || len(remedy.Prevents) == 0 || !strings.Contains(remedy.Change, "{name}") {
@@ -44,10 +44,9 @@ func TestTheReferenceOfRemediesIsCurrent(t *testing.T) {
 				value = "On"
 			}
 			table += fmt.Sprintf("| %s | %s | `%s` | %s |\n", each.Name, namesOf(remedy.Prevents), remedy.Name, value)
-			lacking = slices.DeleteFunc(lacking, func(kind cause.Kind) bool { return remedy.Prevents.Has(kind.Name) })
 		}
 	}
-	checkSection(t, "learning.md", "remedies", table+"\nThese causes have only the diagnosis's advice: "+namesOf(lacking)+".\n\n")
+	checkSection(t, "learning.md", "remedies", table+"\n")
 }
 
 func TestTheReferenceOfGaugesIsCurrent(t *testing.T) {
