@@ -139,5 +139,6 @@ func notAMember() error {
 		return api.Forbidden.Errorf("%s joined the group %s after this session began; log in again, and restart Hermes", account.Username, Group)
 	}
 	return api.Forbidden.Errorf("%s may not use the hermes-sre service, which is for root and the group %s; "+
-		"run the command with sudo, or join the group with `sudo gpasswd -a %s %s` and log in again", account.Username, Group, account.Username, Group)
+		"run the command with sudo, or join the group with `sudo gpasswd -a %s %s` and log in again",
+		account.Username, Group, account.Username, Group)
 }

@@ -184,7 +184,8 @@ func (l *Look) lockFixes(q queue) (steps []incident.Step) {
 func (l *Look) lockRemedy(q queue) string {
 	var advice []string
 	if s, objection := cancelQuery.pick(q); objection == "" {
-		advice = append(advice, fmt.Sprintf("While the queue lasts, this cancels the statement that holds up the others: "+l.dialect.CancelSQL, s.ID))
+		cancel := fmt.Sprintf(l.dialect.CancelSQL, s.ID)
+		advice = append(advice, "While the queue lasts, this cancels the statement that holds up the others: "+cancel)
 	}
 	switch {
 	case len(q.holders) == 0:
@@ -193,7 +194,8 @@ func (l *Look) lockRemedy(q queue) string {
 	case q.holders[0].Role != "":
 		advice = append(advice, fmt.Sprintf("The holder is %s, so let it finish, or find out why it stalls.", q.holders[0].Role))
 	default:
-		advice = append(advice, fmt.Sprintf("While the holder is connected, this ends it and rolls its work back: "+l.dialect.EndSQL, q.holders[0].ID))
+		end := fmt.Sprintf(l.dialect.EndSQL, q.holders[0].ID)
+		advice = append(advice, "While the holder is connected, this ends it and rolls its work back: "+end)
 	}
 	return strings.Join(append(advice, l.dialect.LockRemedy), " ")
 }
