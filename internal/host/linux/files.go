@@ -146,6 +146,10 @@ func (m *Machine) Open(path string) (host.Content, error) {
 		return nil, err
 	}
 	defer closeFD(dir)
+	return openContent(dir, path)
+}
+
+func openContent(dir int, path string) (host.Content, error) {
 	fd, file, err := openRegular(dir, path, unix.O_RDONLY)
 	if err != nil {
 		return nil, err

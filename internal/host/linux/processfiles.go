@@ -91,9 +91,5 @@ func (f rootedFiles) Open(path string) (host.Content, error) {
 		return nil, err
 	}
 	defer closeFD(dir)
-	fd, file, err := openRegular(dir, path, unix.O_RDONLY)
-	if err != nil {
-		return nil, err
-	}
-	return content{os.NewFile(uintptr(fd), path), file}, nil
+	return openContent(dir, path)
 }
