@@ -44,6 +44,31 @@ func TestARestartedServiceMustFinishWarmingUp(t *testing.T) {
 	r.newest(incident.Resolved, incident.Verified)
 }
 
+func TestAServerWithNoProbeMustListenAgain(t *testing.T) {
+	r := newRig(t, "watched_services: [worker]\nprobes: []\nremediation_allowlist: {restart_services: [worker]}\nauto_remediate: true")
+	worker := r.Run(sim.Spec{Name: "worker", Port: 9000, Type: "simple", StartTakes: 10 * time.Minute})
+	r.watch(12 * time.Minute)
+	worker.Kill()
+	r.watch(8 * time.Minute)
+	stuck := r.newest(incident.Escalated, incident.UnknownOutcome)
+	contains(t, stuck.Fixes[0].Detail, "worker is running, but does not listen on 0.0.0.0:9000")
+
+	r.watch(5 * time.Minute)
+	r.newest(incident.Resolved, incident.UnknownOutcome)
+	r.did("restart worker.service")
+}
+
+func TestAServiceNeedNotListenWhereOnlyItsJobDid(t *testing.T) {
+	r := newRig(t, "watched_services: [worker]\nprobes: []\nremediation_allowlist: {restart_services: [worker]}\nauto_remediate: true")
+	worker := r.Run(sim.Spec{Name: "worker"})
+	r.watch(5 * time.Minute)
+	worker.Main().Fork(sim.Program{Name: "job"}).Listen(9000)
+	r.watch(2 * time.Minute)
+	worker.Kill()
+	r.watch(2 * time.Minute)
+	r.newest(incident.Resolved, incident.Verified)
+}
+
 func TestAnUnrelatedProbeDoesNotHoldARecoveryUp(t *testing.T) {
 	r := newRig(t, "watched_services: [worker]\nprobes: [{url: 'http://127.0.0.1/'}]\nremediation_allowlist: {restart_services: [worker]}")
 	r.Run(sim.Spec{Name: "worker"}).Kill()

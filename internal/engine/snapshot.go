@@ -82,6 +82,7 @@ func (m *monitor) poll(ctx context.Context, detector *detect.Detector) (*snapsho
 	if err == nil {
 		s.Warn(s.warnings)
 		s.noteHalfRestarts()
+		m.noteClosedPorts(ctx, s)
 		m.noteSilentHosts(s)
 	}
 	return s, err

@@ -28,9 +28,11 @@ type Remembered struct {
 	SeenAt  time.Time  `json:"seen_at"`
 	Listens []Endpoint `json:"listens,omitempty"`
 	// ListenedIn is the start of the run in which it was last seen listening.
-	ListenedIn time.Time  `json:"listened_in,omitzero"`
-	TalksTo    []Endpoint `json:"talks_to,omitempty"`
-	Logs       []string   `json:"logs,omitempty"`
+	ListenedIn time.Time `json:"listened_in,omitzero"`
+	// ServedAt is when one of the processes that it started with was last seen listening. A job that it ran later does not count.
+	ServedAt time.Time  `json:"served_at,omitzero"`
+	TalksTo  []Endpoint `json:"talks_to,omitempty"`
+	Logs     []string   `json:"logs,omitempty"`
 }
 
 // OwnerOf names the unit that was last seen listening on a local port or socket file, or returns "".
@@ -65,7 +67,7 @@ func (s *Survey) Learn(well bool) Map {
 		unit := learned.Units[name]
 		var listens []Endpoint
 		for _, socket := range s.SocketsOf(processes) {
-			if socket.State == host.Listening && (socket.Local.IsValid() || socket.Path != "") {
+			if IsListener(socket) {
 				listens = remember(listens, LocalEnd(socket))
 			} else if far := s.Outgoing(socket); far != "" {
 				unit.TalksTo = remember(unit.TalksTo, far)
@@ -76,6 +78,9 @@ func (s *Survey) Learn(well bool) Map {
 			slices.Sort(listens)
 			unit.Listens, unit.ListenedIn = listens, s.Unit(name).StartedAt.UTC()
 			learned.disown(listens)
+		}
+		if len(listens) > 0 && slices.ContainsFunc(s.SocketsOf(firstOf(processes)), IsListener) {
+			unit.ServedAt = now
 		}
 		for _, file := range s.HeldLogs(processes) {
 			unit.Logs = remember(unit.Logs, file)
@@ -90,6 +95,17 @@ func (s *Survey) Learn(well bool) Map {
 		learned.Traffic = s.SampleTraffic()
 	}
 	return learned
+}
+
+// IsListener reports whether a socket takes connections on a port or a file.
+func IsListener(socket host.Socket) bool {
+	return socket.State == host.Listening && (socket.Local.IsValid() || socket.Path != "")
+}
+
+// firstOf keeps the processes that were started within a minute of the oldest.
+func firstOf(processes []host.Process) []host.Process {
+	oldest := slices.MinFunc(processes, func(a, b host.Process) int { return a.Started.Compare(b.Started) })
+	return slices.DeleteFunc(slices.Clone(processes), func(p host.Process) bool { return p.Started.Sub(oldest.Started) > time.Minute })
 }
 
 func (m Map) claimsAny(endpoints []Endpoint) bool {

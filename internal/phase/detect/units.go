@@ -7,6 +7,7 @@ import (
 
 	"hermes-sre/internal/config"
 	"hermes-sre/internal/host"
+	"hermes-sre/internal/host/survey"
 	"hermes-sre/internal/incident"
 	"hermes-sre/internal/text/human"
 	"hermes-sre/internal/text/match"
@@ -179,6 +180,13 @@ func runState(unit Unit, poll *Poll) Reading {
 	}
 	reading.Since = unit.StateSince
 	return reading
+}
+
+// NotListeningYet withdraws the reading that a unit is running, which does not show that a server has recovered.
+func (p *Poll) NotListeningYet(name string, before survey.Endpoint) {
+	if p.Measure(incident.SymptomKey{Kind: incident.UnitDown, Subject: name}).State == Absent {
+		p.note(incident.UnitDown, name, newReading(Unmeasured, "%s is running, but does not listen on %s as it did", human.Unit(name), before))
+	}
 }
 
 // HalfRestarted marks a unit whose restart was interrupted as down.
