@@ -129,3 +129,22 @@ func TestTheWatchdogLeavesLongRequestsToItsNextPoll(t *testing.T) {
 		r.Advance(r.cfg.PollInterval.Duration())
 	}
 }
+
+func TestWorkersThatHaveWaitedSinceThePollAreNotWatchedAgain(t *testing.T) {
+	r := newRig(t)
+	api := r.Run(sim.Spec{Name: "api", Port: 7000})
+	for _, worker := range r.fullPool(0, sim.Program{WaitingIn: "do_sys_poll"}) {
+		worker.Connect(api.Address(), 1)
+	}
+	api.Main().Freeze()
+	in := r.input()
+	// The queue forms only after the poll.
+	for n := range in.Poll.Sockets.ByContainer[""] {
+		in.Poll.Sockets.ByContainer[""][n].Queued = 0
+	}
+	began := r.Now()
+	report := hosttest.Must(diagnose.Explain(t.Context(), in, in.Poll.Symptoms()))(t)
+	if waited := r.Now().Sub(began); waited > 3*time.Second || report.Findings[0].Cause.Culprit != "api.service" {
+		t.Errorf("got after %s: %s", waited, show(report.Findings))
+	}
+}
