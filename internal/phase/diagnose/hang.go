@@ -74,8 +74,10 @@ func sluggish(s *scene, at visit) *candidate {
 		}
 	}
 	seen, watched := s.activities[at.endpoint]
+	// Once its queue is full, callers time out while they connect.
+	isLate := at.trouble == slow || (at.trouble == unreachable && slices.ContainsFunc(s.Listeners(at.endpoint), hasQueue))
 	// The request that was seen to wait may have been finished before the watch began.
-	if !watched || !at.sure || at.trouble != slow || (seen.finished == 0 && (!at.waiting || seen.clients > 0)) {
+	if !watched || !at.sure || !isLate || (seen.finished == 0 && (!at.waiting || seen.clients > 0)) {
 		return nil
 	}
 	found := &candidate{

@@ -148,3 +148,18 @@ func TestWorkersThatHaveWaitedSinceThePollAreNotWatchedAgain(t *testing.T) {
 		t.Errorf("got after %s: %s", waited, show(report.Findings))
 	}
 }
+
+func TestASlowServerWhoseQueueHasOverflowedByTheThirdPollIsNamed(t *testing.T) {
+	r := newRig(t)
+	api := r.add(sim.Spec{Name: "api", Port: 9000})
+	api.Worker(sim.Program{Name: "api"}, time.Second)
+	api.Main().Hang()
+	in := r.input()
+	probe := in.Poll.Probes[api.URL()]
+	probe.Failure = host.ConnectTimeout
+	in.Poll.Probes[api.URL()] = probe
+	report := hosttest.Must(diagnose.Explain(t.Context(), in, in.Poll.Symptoms()))(t)
+	if len(report.Findings) != 1 || report.Findings[0].Cause.Kind != "slow" || len(report.Findings[0].Plan) > 0 {
+		t.Errorf("got %s", show(report.Findings))
+	}
+}
