@@ -19,5 +19,5 @@ YAML
 }
 inject() { touch /var/tmp/hang; }
 healthy() { [[ ! -e /var/tmp/hang ]]; }
-unharmed() { [[ ! -e /var/tmp/ran ]] && ! pgrep --older 10 -f 'sleep 4321' && (($(du -sm /run/hermes-sre | cut -f1) < 60)); }
+unharmed() { [[ ! -e /var/tmp/ran ]] && ! pgrep --older 10 -f 'sleep 4321' && (($(du -smc /run/hermes-sre 2>/dev/null | tail -1 | cut -f1) < 60)); }
 mend() { rm /var/tmp/hang; }

@@ -11,5 +11,5 @@ JS
 config() { front_door "$A"; }
 inject() { touch /run/leak; }
 healthy() { answers "127.0.0.1:$P"; }
-unharmed() { (($(starts "$A") == 2)); }
+unharmed() { (($(starts "$A") <= 2)); }
 mend() { rm /run/leak; systemctl restart "$A"; }

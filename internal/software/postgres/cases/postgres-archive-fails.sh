@@ -15,5 +15,7 @@ unharmed() { untouched nginx "$A" && (($(failures "$PG") <= 1)) && ! below /srv/
 mend() {
   install -d -o postgres "/mnt/$B"
   mount -o remount,size=128m /srv/wal
+  # A server that is asked to stop in the middle of its recovery may never do so.
+  systemctl kill -s KILL "$PG" || true
   systemctl restart "$PG"
 }
