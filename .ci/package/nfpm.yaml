@@ -19,5 +19,6 @@ contents:
   - {src: common/completions/hermes-sre.zsh, dst: /usr/share/zsh/vendor-completions/_hermes-sre}
   - {src: common/completions/hermes-sre.fish, dst: /usr/share/fish/vendor_completions.d/hermes-sre.fish}
   - {src: common/README.md, dst: /usr/share/doc/hermes-sre/README.md}
+  - {src: common/CHANGELOG.md, dst: /usr/share/doc/hermes-sre/CHANGELOG.md}
   - {src: common/docs, dst: /usr/share/doc/hermes-sre/docs, type: tree}
   - {src: common/examples, dst: /usr/share/doc/hermes-sre/examples, type: tree}
