@@ -46,6 +46,12 @@ PY
   systemctl start "$name"
 }
 
+# idle_service NAME: one that does nothing, and so is cheap to have by the dozen. Instances of a template would share an incident.
+idle_service() {
+  printf '%s\n' '[Service]' 'ExecStartPre=/bin/sleep 0.2' 'ExecStart=/bin/sleep infinity' >"/etc/systemd/system/$1.service"
+  aged "/etc/systemd/system/$1.service"
+  systemctl start "$1"
+}
 # stray COMMAND...: a process that belongs to no service, as if left behind by a login.
 stray() { setsid -f systemd-run -q --scope --slice=user.slice "${@}" </dev/null >/dev/null 2>&1; }
 # volume DIR OPTIONS: a small file system of its own.

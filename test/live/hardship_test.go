@@ -10,21 +10,13 @@ import (
 	"time"
 )
 
-// victims declares victim@NAME.service, which does nothing and so is cheap to have by the dozen.
-const victims = `printf '[Service]\nExecStartPre=/bin/sleep 0.2\nExecStart=/bin/sleep infinity\n' >/etc/systemd/system/victim@.service
-aged /etc/systemd/system/victim@.service; systemctl daemon-reload
-`
+const victimSettings = "remediation_allowlist: {restart_services: ['victim-*']}\n"
 
-const victimSettings = "remediation_allowlist: {restart_services: ['victim@*']}\n"
-
-// fixedOnce fails the test unless a victim is in one incident, and one restart resolved it.
-// Victims that are down together share an incident, as instances of one unit do.
+// fixedOnce fails the test unless a victim has one incident, which one restart resolved.
 func (h *Host) fixedOnce(name string, incidents []Incident) Incident {
 	h.t.Helper()
-	unit := "victim@" + name
-	incidents = slices.DeleteFunc(slices.Clone(incidents), func(i Incident) bool {
-		return !slices.Contains(i.Symptoms, Symptom{"unit_down", unit + ".service"})
-	})
+	unit := "victim-" + name
+	incidents = slices.DeleteFunc(slices.Clone(incidents), func(i Incident) bool { return i.Subject != unit+".service" })
 	starts := strings.TrimSpace(h.Shell("systemctl is-active -q " + unit + "; starts " + unit))
 	if len(incidents) != 1 || incidents[0].Status != "resolved" || len(incidents[0].Fixes) == 0 || starts != "2" {
 		h.t.Fatalf("%s was started %s times, want twice, with one resolved incident; it has %+v", unit, starts, incidents)
@@ -51,7 +43,7 @@ systemd-run -q -u share -p Type=notify -p NotifyAccess=all bash -c 'exec 3<>/dev
 
 // TestTheWatchdogWorksInHardship has the hardened service detect, fix and page a killed unit in each condition.
 func TestTheWatchdogWorksInHardship(t *testing.T) {
-	h := bootWithWebhook(t, victims+`volume /var/lib/hermes-sre size=8m,mode=711`, victimSettings)
+	h := bootWithWebhook(t, `volume /var/lib/hermes-sre size=8m,mode=711`, victimSettings)
 	h.startReceiver()
 	for _, hardship := range []struct{ name, begin, noticed, end string }{
 		{"cpu", `systemd-run -q -u burn -p RuntimeMaxSec=60 bash -c "for _ in \$(seq $((8 * $(nproc)))); do while :; do :; done & done; wait"`, "", `systemctl stop burn`},
@@ -61,8 +53,8 @@ func TestTheWatchdogWorksInHardship(t *testing.T) {
 		{"mount", hungMount, "/srv/share", `:`},
 		{"started-hung", `systemctl restart hermes-sre`, "", `systemctl stop share; umount -l /srv/share`},
 	} {
-		unit := "victim@" + hardship.name
-		h.Shell("systemctl start " + unit + "\n" + hardship.begin)
+		unit := "victim-" + hardship.name
+		h.Shell("idle_service " + unit + "\n" + hardship.begin)
 		if hardship.noticed != "" {
 			h.awaitPage(hardship.noticed, "opened")
 		}
@@ -111,7 +103,7 @@ status=0; wait $watchdog || status=$?; ((status == 137))`
 func TestKillsLoseNothingAndRepeatNoFix(t *testing.T) {
 	const rounds, roundsPerFault = 200, 4
 	h := Boot(t)
-	h.Shell(victims + `mkfifo /run/lines; systemd-run -q -u lasting false`)
+	h.Shell(`mkfifo /run/lines; systemd-run -q -u lasting false`)
 	h.WriteFile(secretsPath, fmt.Sprintf("GENERIC_WEBHOOK_URL=http://127.0.0.1:%d/\n", h.R), 0o600)
 	h.Configure(victimSettings + "poll_interval_seconds: 0.2\nconsecutive_breaches_required: 1\nverify_seconds: 0.5\nsettle_seconds: 3")
 	h.startReceiver()
@@ -121,7 +113,7 @@ func TestKillsLoseNothingAndRepeatNoFix(t *testing.T) {
 	for round := range rounds {
 		if round%roundsPerFault == 0 {
 			// The retry lifts the host's limit of ten attempts an hour.
-			h.Shell(fmt.Sprintf(`hermes-sre retry %s; systemctl start victim@%d-x; systemctl kill -s KILL victim@%[2]d-x`, lasting, round))
+			h.Shell(fmt.Sprintf(`hermes-sre retry %s; idle_service victim-%d-x; systemctl kill -s KILL victim-%[2]d-x`, lasting, round))
 		}
 		h.Shell(killRound)
 	}
@@ -132,7 +124,7 @@ func TestKillsLoseNothingAndRepeatNoFix(t *testing.T) {
 	incidents := h.AllIncidents()
 	for round := 0; round < rounds; round += roundsPerFault {
 		h.fixedOnce(fmt.Sprint(round, "-x"), incidents)
-		h.awaitPage(fmt.Sprint("victim@", round, "-x"), "resolved")
+		h.awaitPage(fmt.Sprint("victim-", round, "-x"), "resolved")
 	}
 	for n, i := range incidents {
 		if want := fmt.Sprint("INC-", len(incidents)-n); i.ID != want {

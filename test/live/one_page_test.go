@@ -229,15 +229,15 @@ func TestASilentHostIsToldFromADeadOne(t *testing.T) {
 func TestEveryFaultIsPagedWithTheFleetsDatabaseKilled(t *testing.T) {
 	t.Parallel()
 	f := bootTwoHosts(t, "app1", quickDeath)
-	f.db.Shell(victims + "systemctl start victim@late; systemctl kill -s KILL redis-server")
+	f.db.Shell("idle_service victim-late; systemctl kill -s KILL redis-server")
 	f.await(f.app, "shop", isLinked)
 	f.db.awaitPage("redis-server", "affected")
 
 	f.database.Shell(killFleetDatabase)
-	f.db.Shell("systemctl kill -s KILL victim@late")
-	f.db.awaitPage("victim@late", "opened")
+	f.db.Shell("systemctl kill -s KILL victim-late")
+	f.db.awaitPage("victim-late", "opened")
 	f.app.awaitPage("shop", "opened")
-	f.db.Shell("systemctl start redis-server victim@late")
+	f.db.Shell("systemctl start redis-server victim-late")
 	f.app.awaitPage("shop", "resolved")
 	f.db.awaitPage("redis-server", "resolved")
 
@@ -251,7 +251,6 @@ func TestEveryFaultIsPagedWithTheFleetsDatabaseKilled(t *testing.T) {
 func TestKillsInAFleetLoseNoIncidentAndNoPage(t *testing.T) {
 	const cycles, roundsPerCycle = 10, 10
 	f := bootTwoHosts(t, "app1", "")
-	f.app.Shell(victims)
 	for _, h := range []*Host{f.app, f.db} {
 		h.Shell(`mkdir /etc/systemd/system/hermes-sre.service.d
 			printf '[Unit]\nStartLimitIntervalSec=0\n[Service]\nRestartSec=100ms\n' >/etc/systemd/system/hermes-sre.service.d/quick.conf
@@ -273,9 +272,9 @@ func TestKillsInAFleetLoseNoIncidentAndNoPage(t *testing.T) {
 	}
 	isOpen := func(r fleetRecord) bool { return !isResolved(r) }
 	for cycle := range cycles {
-		own, first := fmt.Sprintf("victim@%d-x", cycle), cycle*roundsPerCycle
+		own, first := fmt.Sprintf("victim-%d-x", cycle), cycle*roundsPerCycle
 		f.db.Shell("systemctl kill -s KILL redis-server")
-		f.app.Shell("systemctl start " + own + "; systemctl kill -s KILL " + own)
+		f.app.Shell("idle_service " + own + "; systemctl kill -s KILL " + own)
 		kill(first, first+roundsPerCycle*2/3)
 		f.await(f.db, "redis-server.service", isOpen)
 		f.await(f.app, "shop", isOpen)

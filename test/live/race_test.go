@@ -58,7 +58,6 @@ func TestTwentyClientsAndTheWatchdogFixOnce(t *testing.T) {
 	for name, start := range map[string]func(*Host){"sharing the history": (*Host).StartWatchdog, "through the service": (*Host).InstallService} {
 		t.Run(name, func(t *testing.T) {
 			h := Boot(t)
-			h.Shell(victims)
 			h.Configure(victimSettings)
 			start(h)
 			var racers []racer
@@ -68,13 +67,13 @@ func TestTwentyClientsAndTheWatchdogFixOnce(t *testing.T) {
 			// The clients set off later each time, so that either side can win.
 			for _, lead := range []time.Duration{0, time.Second, 1500 * time.Millisecond} {
 				victim := fmt.Sprint(lead.Milliseconds())
-				h.Shell("systemctl start victim@" + victim + "; systemctl kill -s KILL victim@" + victim)
+				h.Shell("idle_service victim-" + victim + "; systemctl kill -s KILL victim-" + victim)
 				time.Sleep(lead)
 				var racing sync.WaitGroup
 				asked := make(chan struct{}, len(racers))
 				for _, r := range racers {
 					racing.Go(func() {
-						if did, err := r.fix(t.Context(), "victim@"+victim); err != nil {
+						if did, err := r.fix(t.Context(), "victim-"+victim); err != nil {
 							t.Error(err)
 						} else if did {
 							asked <- struct{}{}

@@ -23,12 +23,11 @@ var testSettings = []string{
 
 // Incident is the public record, declared afresh so that a change to the product's JSON fails here.
 type Incident struct {
-	ID       string    `json:"id"`
-	Status   string    `json:"status"`
-	Severity string    `json:"severity"`
-	Category string    `json:"category"`
-	Subject  string    `json:"subject"`
-	Symptoms []Symptom `json:"symptoms"`
+	ID       string `json:"id"`
+	Status   string `json:"status"`
+	Severity string `json:"severity"`
+	Category string `json:"category"`
+	Subject  string `json:"subject"`
 	Cause    struct {
 		Kind     string     `json:"kind"`
 		Culprit  string     `json:"culprit"`
@@ -42,12 +41,6 @@ type Incident struct {
 		RequestedBy string `json:"requested_by"`
 		ApprovedBy  string `json:"approved_by"`
 	} `json:"fixes"`
-}
-
-// Symptom is one of an incident's.
-type Symptom struct {
-	Kind    string `json:"kind"`
-	Subject string `json:"subject"`
 }
 
 // Configure writes and validates the config: the YAML given, plus each test setting that it does not set itself.
