@@ -83,12 +83,23 @@ func listChildren(list func(*Server) ([]Child, error), server *Server) (children
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(failed)) {
-		merged := slices.MaxFunc(failed[name], func(a, b Child) int { return cmp.Compare(a.State, b.State) })
-		merged.Name, merged.Restart.Target = name, name
-		merged.Says += "; " + human.Count(len(failed[name]), "process") + " affected"
-		children = append(children, merged)
+		children = append(children, mergeCopies(name, failed[name]))
 	}
 	return children, err
+}
+
+// mergeCopies lets the worst of some failed copies stand for all. Its run lasts until any of them last ran,
+// since they may share a log without time stamps, whose lines are dated by the last one written.
+func mergeCopies(name string, copies []Child) Child {
+	merged := slices.MaxFunc(copies, func(a, b Child) int { return cmp.Compare(a.State, b.State) })
+	merged.Name, merged.Restart.Target = name, name
+	merged.Says += "; " + human.Count(len(copies), "process") + " affected"
+	for _, c := range copies {
+		if ran := cmp.Or(c.Run.Ended, c.Run.Started); !merged.Run.Ended.IsZero() && ran.After(merged.Run.Ended) {
+			merged.Run.Ended = ran
+		}
+	}
+	return merged
 }
 
 // ChildTroubles makes a health check of a supervisor's list of programs. What somebody stopped is no trouble.

@@ -92,7 +92,7 @@ func (s *supervisord) spawn(p *supervised) {
 func (s *supervisord) exit(p *supervised, how, output string) {
 	p.process.Kill()
 	p.state, p.stop = "EXITED", s.Now().Unix()
-	s.WriteFile("/var/log/supervisor/"+p.name+".log", output, 0)
+	s.WriteFile("/var/log/supervisor/"+p.group+".log", output, 0)
 	s.say("INFO exited: %s (%s)", p.name, how)
 }
 
@@ -150,7 +150,7 @@ func (p *supervised) row() string {
 		pid = p.process.PID()
 	}
 	for name, value := range map[string]string{
-		"name": p.name, "group": p.group, "statename": p.state, "spawnerr": p.spawnError, "stdout_logfile": "/var/log/supervisor/" + p.name + ".log",
+		"name": p.name, "group": p.group, "statename": p.state, "spawnerr": p.spawnError, "stdout_logfile": "/var/log/supervisor/" + p.group + ".log",
 	} {
 		row += fmt.Sprintf("<member><name>%s</name><value><string>%s</string></value></member>", name, value)
 	}

@@ -115,6 +115,17 @@ func TestTheFailedCopiesOfAProgramAreOneFault(t *testing.T) {
 	})
 }
 
+func TestCopiesThatFailInTurnKeepTheLastWordsInTheirSharedLog(t *testing.T) {
+	s, _, _, _ := newSupervisord(t)
+	for _, name := range []string{"worker_0", "worker_1"} {
+		worker := s.add(name, "worker", 0)
+		s.exit(worker, failed, traceback("ValueError: no queue"))
+		s.giveUp(worker, tooQuick)
+		s.Advance(6 * time.Second)
+	}
+	s.Expect(enginetest.Ending{Status: incident.Escalated, Kind: down, Culprit: "worker:* in supervisord", Says: "no queue"})
+}
+
 func TestAnEditOfTheFileThatAProgramFailsInIsNamed(t *testing.T) {
 	s, _, mailer, _ := newSupervisord(t)
 	s.WriteFile("/srv/mailer/main.py", "", 0)
