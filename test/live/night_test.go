@@ -108,7 +108,12 @@ func (n *night) suffer(name string) {
 	// The lock queue's migration must be able to run again.
 	n.Shell(`pg_sql 'alter table orders drop column if exists paid'; remember nginx "$FPM" "$PG" mariadb redis-server "$A"`)
 	c.Inject()
-	if !within(3*time.Minute, func() bool { _, paged := n.firstPage("opened", began); return paged }) {
+	isPaged := func() bool { _, paged := n.firstPage("opened", began); return paged }
+	paged := within(3*time.Minute, isPaged)
+	if !paged && slices.ContainsFunc(n.unexplained(), isHeldForFlapping) {
+		paged = within(defaultCooldown, isPaged)
+	}
+	if !paged {
 		fail("no page")
 	}
 	isOver := func() bool {
@@ -144,6 +149,11 @@ func (n *night) suffer(name string) {
 	}
 	n.t.Logf("%s %s: %s; fixed unattended: %t", began.Format(time.TimeOnly), name, strings.Join(causes, ", "), healed)
 }
+
+const defaultCooldown = 15 * time.Minute
+
+// isHeldForFlapping reports whether the page of an incident may wait for one cooldown. It must still come.
+func isHeldForFlapping(i Incident) bool { return i.Severity >= "P2" && i.Flapping.Count > 3 }
 
 func fixesRun(incidents []Incident) (count int) {
 	for _, i := range incidents {

@@ -34,6 +34,9 @@ type Incident struct {
 		Summary  string     `json:"summary"`
 		Evidence []struct{} `json:"evidence"`
 	} `json:"cause"`
+	Flapping struct {
+		Count int `json:"count"`
+	} `json:"flapping"`
 	Fixes []struct {
 		Action      string `json:"action"`
 		Target      string `json:"target"`
