@@ -133,6 +133,9 @@ func (l *look) archiveFault(a archive, source string) *diagnose.Fault {
 				fault.Summary += ": " + quoted(printed)
 			}
 		}
+	// Without the server's own count, a failure may have gone unseen.
+	case l.conn == nil:
+		fault.Summary = fmt.Sprintf("the archive_command of %s has fallen behind, so %s", l.Label, backlog)
 	}
 	return fault
 }

@@ -65,6 +65,7 @@ func TestAFailingArchiveIsQuoted(t *testing.T) {
 	for n := range 19 {
 		site.WriteFile("/srv/wal/log/archive_status/"+segment(n)+".ready", "", time.Hour)
 	}
+	expect(t, site.Diagnose(), postgres.ArchiveBehind, "has fallen behind")
 	site.Server.Log("rsync: mkdir failed: Disk quota exceeded (122)", "[70] LOG:  archive command failed with exit code 11")
 	expect(t, site.Diagnose(), postgres.ArchiveBehind, "exit code 11", "Disk quota exceeded", "304 MiB of WAL waits")
 	site.Server.Crash(1, panicked)

@@ -9,13 +9,12 @@ prepare() {
   remember nginx "$A"
 }
 config() { usual_config nginx "$A" "$PG"; }
-inject() { rm -r "/mnt/${B:?}"; write_wal 40 2>/dev/null || true; }
+has_died() { ! systemctl is-active -q "$PG"; }
+inject() { rm -r "/mnt/${B:?}"; write_wal 40 2>/dev/null || true; await has_died; }
 healthy() { front_door_up && below /srv/wal 90; }
 unharmed() { untouched nginx "$A" && (($(failures "$PG") <= 1)) && ! below /srv/wal 90; }
 mend() {
   install -d -o postgres "/mnt/$B"
   mount -o remount,size=128m /srv/wal
-  # A server that is asked to stop in the middle of its recovery may never do so.
-  systemctl kill -s KILL "$PG" || true
   systemctl restart "$PG"
 }
