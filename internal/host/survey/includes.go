@@ -30,6 +30,8 @@ type ConfigLayout struct {
 	// and at no other time. Either shows a reload that systemd was not asked for.
 	Reloaded      *lazyregexp.Regexp
 	RenewsWorkers bool
+	// Log is where its package sends its output without naming that in a config. %i is the unit's instance.
+	Log string
 }
 
 // Layouts knows the layout of a unit's program, or returns nil.
@@ -80,12 +82,16 @@ func (l *ConfigLayout) mainFiles(unit string, command []string, variables Variab
 		mains = slices.DeleteFunc(slices.Clone(command), func(word string) bool { return !path.IsAbs(word) || !strings.HasSuffix(word, l.Ending) })
 	}
 	if len(mains) == 0 {
-		_, instance, _ := strings.Cut(strings.TrimSuffix(unit, ".service"), "@")
 		for _, file := range variables.Expand(l.Defaults) {
-			mains = append(mains, strings.ReplaceAll(file, "%I", strings.ReplaceAll(instance, "-", "/")))
+			mains = append(mains, strings.ReplaceAll(file, "%I", strings.ReplaceAll(instanceOf(unit), "-", "/")))
 		}
 	}
 	return mains
+}
+
+func instanceOf(unit string) string {
+	_, instance, _ := strings.Cut(strings.TrimSuffix(unit, ".service"), "@")
+	return instance
 }
 
 type configReader struct {

@@ -83,13 +83,11 @@ func isLogPath(file string) bool {
 // LogFiles lists a unit's log files: those it holds, those it held while all was well, and those its configuration names.
 func (s *Survey) LogFiles(unit string) []string {
 	paths := slices.Concat(s.HeldLogs(s.ProcessesOf(unit)), s.Known.Units[unit].Logs)
-	for _, line := range s.ConfigLines(unit) {
-		for _, named := range PathsIn(line) {
-			// The name is checked after resolving: a service could point its log at a file that it may not read.
-			if logs.IsLogName(path.Base(named)) {
-				if resolved, err := s.machine.RealPath(named); err == nil && isLogPath(resolved) {
-					paths = append(paths, resolved)
-				}
+	for _, named := range s.pathsNamedFor(unit) {
+		// The name is checked after resolving: a service could point its log at a file that it may not read.
+		if logs.IsLogName(path.Base(named)) {
+			if resolved, err := s.machine.RealPath(named); err == nil && isLogPath(resolved) {
+				paths = append(paths, resolved)
 			}
 		}
 	}
@@ -97,6 +95,20 @@ func (s *Survey) LogFiles(unit string) []string {
 	paths = slices.Compact(paths)
 	for _, file := range paths {
 		s.logWriters[file] = append(s.logWriters[file], host.Process{Unit: unit})
+	}
+	return paths
+}
+
+// pathsNamedFor lists the paths in a unit's config, and the log that its package gives it.
+func (s *Survey) pathsNamedFor(unit string) (paths []string) {
+	for _, line := range s.ConfigLines(unit) {
+		paths = append(paths, PathsIn(line)...)
+	}
+	if s.Layouts == nil {
+		return paths
+	}
+	if layout := s.Layouts(s.Unit(unit)); layout != nil && layout.Log != "" {
+		paths = append(paths, strings.ReplaceAll(layout.Log, "%i", instanceOf(unit)))
 	}
 	return paths
 }

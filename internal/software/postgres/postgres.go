@@ -47,6 +47,7 @@ var Program = &software.Program{
 			Roots:    []string{"data_directory"}, // ALTER SYSTEM writes there, wherever the main file is
 			Ending:   ".conf",
 			Reloaded: saysReloading,
+			Log:      "/var/log/postgresql/postgresql-%i.log",
 		},
 		Greet: Greet,
 		Refusals: lazyregexp.AnyOf(
