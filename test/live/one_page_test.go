@@ -292,7 +292,10 @@ func TestKillsInAFleetLoseNoIncidentAndNoPage(t *testing.T) {
 	for _, h := range []*Host{f.app, f.db} {
 		h.databaseIsSound()
 		for _, r := range f.history(h) {
-			subject, _, _ := strings.Cut(r.Subject, "@")
+			subject := r.Subject
+			if strings.HasPrefix(subject, "victim-") {
+				subject = "victim"
+			}
 			counts[subject]++
 			// A victim is not paged if its culprit was, and each of those is.
 			if subject == "victim" || subject == "redis-server.service" || (subject == "shop" && !isLinked(r)) {
