@@ -109,6 +109,9 @@ func (v *Server) Local() program.Local {
 // Context ends when the diagnosis must. It has already expired for a server that is known to accept no connection.
 func (v *Server) Context() context.Context { return v.ctx }
 
+// IsPolledAgain reports whether the watchdog asks, and not a single check.
+func (v *Server) IsPolledAgain() bool { return v.scene.Poll.Continuous }
+
 // Saw reports whether a source could be read, and lists it among those that could not otherwise.
 func (v *Server) Saw(source string, err error) bool { return v.scene.Saw(source, err) }
 

@@ -98,10 +98,15 @@ func health(server *diagnose.Server) ([]diagnose.Trouble, error) {
 	}
 	var troubles []diagnose.Trouble
 	for _, a := range alarms {
-		troubles = append(troubles, diagnose.Trouble{
+		trouble := diagnose.Trouble{
 			Name: a.resource + " alarm on " + a.node, Text: a.describe(server, n.state.queues), Severity: incident.P1,
-			Lasting: alarmLasting, Cause: Alarm, Remedy: remedies[a.resource],
-		})
+			Cause: Alarm, Remedy: remedies[a.resource],
+		}
+		// A single check cannot wait to see, and must not call a broker healthy that blocks its publishers.
+		if server.IsPolledAgain() {
+			trouble.Lasting = alarmLasting
+		}
+		troubles = append(troubles, trouble)
 	}
 	// A log that tells of alarms is enough to see one end, unless a queue is in question too.
 	if last.Text != "" && !n.anyBacklog(backlog.grows) {

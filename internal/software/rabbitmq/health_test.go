@@ -53,6 +53,14 @@ func TestAnAlarmComesWithItsFiguresAndTheLongestQueue(t *testing.T) {
 	}
 }
 
+func TestOneCheckShowsAnAlarmThatNoProbeDoes(t *testing.T) {
+	b := newBroker(t)
+	b.prints = string(hosttest.Must(os.ReadFile("testdata/state.txt"))(t))
+	if found := b.Diagnose().Cause; found.Kind != rabbitmq.Alarm.Name {
+		t.Errorf("got %+v", found)
+	}
+}
+
 func TestTheLogStandsInForRabbitmqctl(t *testing.T) {
 	b := newBroker(t)
 	b.prints = "Error: unable to perform an operation on node"
