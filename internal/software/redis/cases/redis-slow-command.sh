@@ -1,6 +1,7 @@
 # A worker keeps sending one slow command, and the site's own commands time out behind it.
+# Only a gap between two runs lets the slow log be read, and a single look seldom meets one.
 expect=escalated culprit="$B" why='EVAL' seconds=60
-traits='long alone'
+traits='long alone needs-history'
 prepare() {
   redis_up
   redis_site "$A"
