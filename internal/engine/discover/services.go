@@ -103,10 +103,7 @@ func (s Search) listens(unit host.Unit) bool {
 	if config.MatchUnit(onDemand, unit.Name) || unit.Type == "dbus" {
 		return false
 	}
-	isListener := func(socket host.Socket) bool {
-		return socket.State == host.Listening && (socket.Local.IsValid() || socket.Path != "")
-	}
-	return slices.ContainsFunc(s.SocketsOf(s.ProcessesOf(unit.Name)), isListener) ||
+	return slices.ContainsFunc(s.SocketsOf(s.ProcessesOf(unit.Name)), survey.IsListener) ||
 		(s.BlindTo(survey.SourceOpenFiles) && s.runsKnownProgram(unit))
 }
 
